@@ -1,0 +1,1 @@
+"""Building blocks for separation plugins. Spectra are complex64 `(channels, bins, frames)`."""

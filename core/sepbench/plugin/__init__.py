@@ -1,0 +1,24 @@
+"""What a plugin's author needs. A separation plugin is a function and an entry point::
+
+    @separator(min_channels=2, determined=True)
+    def mine(mixture, sample_rate, n_sources, rng, n_iter: Annotated[int, Param("updates", 1)] = 50): ...
+
+The first argument is the mixture, float32 ``(channels, samples)``. ``sample_rate``, ``n_sources``, ``seed``,
+``rng`` and ``geometry`` are passed if the function names them. Every other argument is a parameter.
+"""
+
+from sepbench.errors import InputError, NotApplicable
+from sepbench.plugin.contract import Plugin, Problem
+from sepbench.plugin.parameters import Iterations, Param
+from sepbench.plugin.separator import Separator, separator
+
+__all__ = [
+    "InputError",
+    "Iterations",
+    "NotApplicable",
+    "Param",
+    "Plugin",
+    "Problem",
+    "Separator",
+    "separator",
+]

@@ -1,0 +1,67 @@
+"""Finding plugins: by entry point, or as `path/to/file.py:function`."""
+
+import importlib.util
+import sys
+from collections import defaultdict
+from functools import cache
+from importlib.metadata import EntryPoint, distributions, entry_points
+from pathlib import Path
+
+from sepbench.errors import InputError, unknown_name
+from sepbench.plugin.contract import Plugin, Task
+from sepbench.plugin.separator import Separator
+from sepbench.records import digest
+
+GROUPS: dict[Task, str] = {"separation": "sepbench.separators", "saliency": "sepbench.saliency"}
+
+
+@cache
+def installed(task: Task) -> dict[str, list[EntryPoint]]:
+    """The entry points under each plugin name. More than one is a clash."""
+    found = defaultdict(list)
+    for entry in entry_points(group=GROUPS[task]):
+        found[entry.name].append(entry)
+    return dict(sorted(found.items()))
+
+
+def names_a_file(name: str) -> bool:
+    return ".py:" in name
+
+
+def find_entry_point(name: str, task: Task) -> EntryPoint:
+    entries = installed(task).get(name)
+    if not entries:
+        raise unknown_name("method", name, installed(task))
+    if len({entry.value for entry in entries}) > 1:
+        owners = " and ".join(f"{entry.value} ({entry.dist and entry.dist.name})" for entry in entries)
+        raise InputError(f"two different plugins are named {name!r}: {owners}. Rename or uninstall one")
+    return entries[0]
+
+
+def load_plugin(name: str, task: Task = "separation") -> Plugin:
+    """Import one plugin and no other, so that a broken one cannot hide the rest."""
+    entry = None if names_a_file(name) else find_entry_point(name, task)
+    try:
+        target = entry.load() if entry else _load_from_file(name)
+        plugin = target if isinstance(target, Plugin) else Separator(target)  # type: ignore[arg-type]
+    except (Exception, SystemExit) as error:
+        raise InputError(f"method {name!r} cannot be loaded: {type(error).__name__}: {error}") from error
+    if plugin.task != task:
+        raise InputError(f"method {name!r} is a {plugin.task} plugin, expected a {task} plugin")
+    for requirement in plugin.requires:
+        if not any(True for _ in distributions(name=requirement)):
+            raise InputError(f"method {name!r} needs a package that is missing: pip install {requirement}")
+    return plugin
+
+
+def _load_from_file(name: str) -> object:
+    file, _, function = name.rpartition(":")
+    path = Path(file).expanduser().resolve(strict=True)
+    spec = importlib.util.spec_from_file_location(f"sepbench_trial_{digest(str(path))}", path)
+    assert spec is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # as for a script, its neighbours can be imported
+    # Compiled afresh: cached bytecode misses an edit of the same size within the same second.
+    exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    return getattr(module, function)

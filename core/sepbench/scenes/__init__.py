@@ -1,0 +1,1 @@
+"""Scenes: mixtures with their references, and the recipes that render them."""

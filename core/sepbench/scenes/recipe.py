@@ -1,0 +1,56 @@
+"""Recipes: the data from which a scene is rendered, identically on any machine that has its files."""
+
+import hashlib
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Self, TypeAlias
+
+from pydantic import Field
+
+from sepbench.errors import InputError
+from sepbench.records import Record
+from sepbench.scenes.scene import Scene
+
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
+class Asset(Record):
+    """A file, known by its content. A recipe holds no path, so a server never opens one for a client."""
+
+    sha256: Digest
+    name: str  # the file's name, for messages
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        try:
+            with path.open("rb") as file:
+                return cls(sha256=hashlib.file_digest(file, "sha256").hexdigest(), name=path.name)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from error
+
+
+Locate: TypeAlias = Callable[[Asset], Path]
+
+
+class Recipe(Record):
+    """Subclasses fix `kind`, and bound every size: recipes also arrive from clients."""
+
+    kind: str
+
+    @abstractmethod
+    def render(self, locate: Locate) -> Scene:
+        """The scene. The path that `locate` gives may lack the file's name and extension."""
+
+    def assets(self) -> Iterator[Asset]:
+        """Every file that rendering reads."""
+        return _assets_in(self)
+
+
+def _assets_in(value: object) -> Iterator[Asset]:
+    if isinstance(value, Asset):
+        yield value
+    elif isinstance(value, Record | dict | tuple | list):
+        fields = vars(value) if isinstance(value, Record) else value
+        for part in fields.values() if isinstance(fields, dict) else fields:
+            yield from _assets_in(part)
