@@ -1,0 +1,9 @@
+"""Intervals and paired tests for scores whose scenes share speakers or songs.
+
+Scores are `(rows, scenes)`, with NaN where a score is undefined.
+"""
+
+from sepbench.statistics.design import Design
+from sepbench.statistics.inference import LEVEL, Intervals, Statistic, estimate, holm, paired_p_values
+
+__all__ = ["LEVEL", "Design", "Intervals", "Statistic", "estimate", "holm", "paired_p_values"]

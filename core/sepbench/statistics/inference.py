@@ -1,0 +1,84 @@
+"""Intervals and tests: bootstrap standard errors with Student's t, which holds its level with few groups."""
+
+from collections import defaultdict
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from sepbench.arrays import Real
+from sepbench.statistics.design import Design
+
+LEVEL = 0.95
+Statistic: TypeAlias = Literal["mean", "median"]
+_ROUNDING = 1e-6  # scores are no more exact than this
+
+
+class Intervals(NamedTuple):
+    """Each is `(rows,)`. A row with no score has NaN throughout; one with a single score, NaN bounds."""
+
+    value: Real
+    low: Real
+    high: Real
+
+
+def estimate(scores: Real, design: Design, statistic: Statistic = "mean") -> Intervals:
+    """Each row's mean or median over the scenes where it is defined, with its 95% interval."""
+    defined = ~np.isnan(scores)
+    rows_by_scenes = defaultdict(list)
+    for row, scenes in enumerate(defined):
+        rows_by_scenes[scenes.tobytes()].append(row)
+    found = np.full((3, len(scores)), np.nan)
+    for rows in rows_by_scenes.values():
+        scenes = defined[rows[0]]
+        part = scores[rows].compress(scenes, axis=1)
+        if part.shape[1] == 1:
+            found[0, rows] = part[:, 0]
+        elif part.size:
+            summarise = _mean if statistic == "mean" else _median
+            found[:, rows] = summarise(part, design if scenes.all() else design.subset(scenes))
+    return Intervals(*found)
+
+
+def _margin(scores: Real, design: Design) -> Real:
+    margins = [
+        stdtrit(bootstrap.degrees_of_freedom, (1 + LEVEL) / 2) * np.sqrt(bootstrap.variance())
+        for bootstrap in design.bootstraps(scores)
+    ]
+    return np.asarray(np.max(margins, axis=0))
+
+
+def _mean(scores: Real, design: Design) -> Intervals:
+    mean, margin = scores.mean(axis=1), _margin(scores, design)
+    return Intervals(mean, mean - margin, mean + margin)
+
+
+def _median(scores: Real, design: Design) -> Intervals:
+    """Woodruff's interval: that of the share of scenes below the median, read off the sorted scores."""
+    ordered = np.sort(scores, axis=1)
+    rows, last = np.arange(len(scores)), scores.shape[1] - 1
+    median = (ordered[:, last // 2] + ordered[:, (last + 1) // 2]) / 2
+    margin = _margin(np.sign(scores - median[:, None]) / 2, design)
+    outside = np.floor(np.maximum(0.5 - margin, 0) * last).astype(int)
+    return Intervals(median, ordered[rows, outside], ordered[rows, last - outside])
+
+
+def paired_p_values(scores: Real, design: Design) -> Real:
+    """`(rows, rows)` two-sided p-values for equal means, from finite scores on the same scenes."""
+    p_values = np.zeros((len(scores), len(scores)))
+    if scores.shape[1] < 2:
+        return p_values + 1
+    means = scores.mean(axis=1)
+    gaps = np.abs(means[:, None] - means)
+    for bootstrap in design.bootstraps(scores):
+        errors = np.maximum(np.sqrt(bootstrap.variance_of_differences()), _ROUNDING)
+        p_values = np.maximum(p_values, 2 * stdtr(bootstrap.degrees_of_freedom, -gaps / errors))
+    return p_values
+
+
+def holm(p_values: Real) -> Real:
+    """Holm's adjustment: rejecting those below 0.05 risks any false rejection 5% of the time."""
+    order = np.argsort(p_values)
+    adjusted = np.empty_like(p_values)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
