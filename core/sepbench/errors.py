@@ -16,6 +16,14 @@ class ServiceError(RuntimeError):
     """A server or the store could not do what was asked."""
 
 
+class Unavailable(ServiceError):
+    """A service did not answer. Trying again may work."""
+
+
+class AccessDenied(ServiceError):
+    """The token is missing or wrong, or does not allow this."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a misspelt `name`, with the nearest known one."""
     names = sorted(known)

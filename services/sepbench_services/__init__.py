@@ -1,0 +1,1 @@
+"""The worker, the evaluator with its store, and the web service."""

@@ -1,0 +1,208 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class ArrayHeader(_message.Message):
+    __slots__ = ("shape",)
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    shape: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, shape: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class ParameterSchema(_message.Message):
+    __slots__ = ("name", "type", "default_json", "optional", "choices", "help", "minimum", "maximum")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    DEFAULT_JSON_FIELD_NUMBER: _ClassVar[int]
+    OPTIONAL_FIELD_NUMBER: _ClassVar[int]
+    CHOICES_FIELD_NUMBER: _ClassVar[int]
+    HELP_FIELD_NUMBER: _ClassVar[int]
+    MINIMUM_FIELD_NUMBER: _ClassVar[int]
+    MAXIMUM_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    type: str
+    default_json: str
+    optional: bool
+    choices: _containers.RepeatedScalarFieldContainer[str]
+    help: str
+    minimum: float
+    maximum: float
+    def __init__(self, name: _Optional[str] = ..., type: _Optional[str] = ..., default_json: _Optional[str] = ..., optional: bool = ..., choices: _Optional[_Iterable[str]] = ..., help: _Optional[str] = ..., minimum: _Optional[float] = ..., maximum: _Optional[float] = ...) -> None: ...
+
+class PluginInfo(_message.Message):
+    __slots__ = ("name", "task", "summary", "parameters", "fingerprint", "source_digest", "versions", "problem")
+    class VersionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    task: str
+    summary: str
+    parameters: _containers.RepeatedCompositeFieldContainer[ParameterSchema]
+    fingerprint: str
+    source_digest: str
+    versions: _containers.ScalarMap[str, str]
+    problem: str
+    def __init__(self, name: _Optional[str] = ..., task: _Optional[str] = ..., summary: _Optional[str] = ..., parameters: _Optional[_Iterable[_Union[ParameterSchema, _Mapping]]] = ..., fingerprint: _Optional[str] = ..., source_digest: _Optional[str] = ..., versions: _Optional[_Mapping[str, str]] = ..., problem: _Optional[str] = ...) -> None: ...
+
+class ListMethodsRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ListMethodsResponse(_message.Message):
+    __slots__ = ("methods",)
+    METHODS_FIELD_NUMBER: _ClassVar[int]
+    methods: _containers.RepeatedCompositeFieldContainer[PluginInfo]
+    def __init__(self, methods: _Optional[_Iterable[_Union[PluginInfo, _Mapping]]] = ...) -> None: ...
+
+class Method(_message.Message):
+    __slots__ = ("name", "task", "params_json", "fingerprint")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    PARAMS_JSON_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    task: str
+    params_json: str
+    fingerprint: str
+    def __init__(self, name: _Optional[str] = ..., task: _Optional[str] = ..., params_json: _Optional[str] = ..., fingerprint: _Optional[str] = ...) -> None: ...
+
+class Job(_message.Message):
+    __slots__ = ("run", "scene", "method", "seed")
+    RUN_FIELD_NUMBER: _ClassVar[int]
+    SCENE_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    run: int
+    scene: int
+    method: int
+    seed: int
+    def __init__(self, run: _Optional[int] = ..., scene: _Optional[int] = ..., method: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+
+class Run(_message.Message):
+    __slots__ = ("id", "suite", "suite_key", "owner", "state", "message", "total", "done", "failed", "reused", "methods", "created")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SUITE_FIELD_NUMBER: _ClassVar[int]
+    SUITE_KEY_FIELD_NUMBER: _ClassVar[int]
+    OWNER_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    FAILED_FIELD_NUMBER: _ClassVar[int]
+    REUSED_FIELD_NUMBER: _ClassVar[int]
+    METHODS_FIELD_NUMBER: _ClassVar[int]
+    CREATED_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    suite: str
+    suite_key: str
+    owner: str
+    state: str
+    message: str
+    total: int
+    done: int
+    failed: int
+    reused: int
+    methods: _containers.RepeatedScalarFieldContainer[str]
+    created: str
+    def __init__(self, id: _Optional[int] = ..., suite: _Optional[str] = ..., suite_key: _Optional[str] = ..., owner: _Optional[str] = ..., state: _Optional[str] = ..., message: _Optional[str] = ..., total: _Optional[int] = ..., done: _Optional[int] = ..., failed: _Optional[int] = ..., reused: _Optional[int] = ..., methods: _Optional[_Iterable[str]] = ..., created: _Optional[str] = ...) -> None: ...
+
+class RunId(_message.Message):
+    __slots__ = ("id",)
+    ID_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    def __init__(self, id: _Optional[int] = ...) -> None: ...
+
+class File(_message.Message):
+    __slots__ = ("sha256", "name")
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    sha256: str
+    name: str
+    def __init__(self, sha256: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+
+class SceneEstimates(_message.Message):
+    __slots__ = ("scene", "files")
+    SCENE_FIELD_NUMBER: _ClassVar[int]
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    scene: str
+    files: _containers.RepeatedCompositeFieldContainer[File]
+    def __init__(self, scene: _Optional[str] = ..., files: _Optional[_Iterable[_Union[File, _Mapping]]] = ...) -> None: ...
+
+class ProblemHeader(_message.Message):
+    __slots__ = ("method", "seed", "mixture", "sample_rate", "n_sources", "geometry", "training", "attend")
+    class Clip(_message.Message):
+        __slots__ = ("label", "audio")
+        LABEL_FIELD_NUMBER: _ClassVar[int]
+        AUDIO_FIELD_NUMBER: _ClassVar[int]
+        label: str
+        audio: ArrayHeader
+        def __init__(self, label: _Optional[str] = ..., audio: _Optional[_Union[ArrayHeader, _Mapping]] = ...) -> None: ...
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    MIXTURE_FIELD_NUMBER: _ClassVar[int]
+    SAMPLE_RATE_FIELD_NUMBER: _ClassVar[int]
+    N_SOURCES_FIELD_NUMBER: _ClassVar[int]
+    GEOMETRY_FIELD_NUMBER: _ClassVar[int]
+    TRAINING_FIELD_NUMBER: _ClassVar[int]
+    ATTEND_FIELD_NUMBER: _ClassVar[int]
+    method: Method
+    seed: int
+    mixture: ArrayHeader
+    sample_rate: int
+    n_sources: int
+    geometry: _containers.RepeatedScalarFieldContainer[float]
+    training: _containers.RepeatedCompositeFieldContainer[ProblemHeader.Clip]
+    attend: str
+    def __init__(self, method: _Optional[_Union[Method, _Mapping]] = ..., seed: _Optional[int] = ..., mixture: _Optional[_Union[ArrayHeader, _Mapping]] = ..., sample_rate: _Optional[int] = ..., n_sources: _Optional[int] = ..., geometry: _Optional[_Iterable[float]] = ..., training: _Optional[_Iterable[_Union[ProblemHeader.Clip, _Mapping]]] = ..., attend: _Optional[str] = ...) -> None: ...
+
+class ProblemPart(_message.Message):
+    __slots__ = ("header", "data")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    header: ProblemHeader
+    data: bytes
+    def __init__(self, header: _Optional[_Union[ProblemHeader, _Mapping]] = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class OutcomeHeader(_message.Message):
+    __slots__ = ("job", "seconds", "output", "skipped", "failure")
+    class Failure(_message.Message):
+        __slots__ = ("message", "traceback")
+        MESSAGE_FIELD_NUMBER: _ClassVar[int]
+        TRACEBACK_FIELD_NUMBER: _ClassVar[int]
+        message: str
+        traceback: str
+        def __init__(self, message: _Optional[str] = ..., traceback: _Optional[str] = ...) -> None: ...
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    job: Job
+    seconds: float
+    output: ArrayHeader
+    skipped: str
+    failure: OutcomeHeader.Failure
+    def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ..., seconds: _Optional[float] = ..., output: _Optional[_Union[ArrayHeader, _Mapping]] = ..., skipped: _Optional[str] = ..., failure: _Optional[_Union[OutcomeHeader.Failure, _Mapping]] = ...) -> None: ...
+
+class OutcomePart(_message.Message):
+    __slots__ = ("header", "data")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    header: OutcomeHeader
+    data: bytes
+    def __init__(self, header: _Optional[_Union[OutcomeHeader, _Mapping]] = ..., data: _Optional[bytes] = ...) -> None: ...

@@ -1,0 +1,1 @@
+"""Renders scenes, scores outputs, and serves the store."""

@@ -1,0 +1,56 @@
+"""Recently rendered scenes, so that all methods share one rendering and one factorisation."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from functools import partial
+
+import numpy as np
+
+from sepbench.definition import Definition, Scorer
+from sepbench.scenes.scene import Scene
+from sepbench_services.store.database import Store
+from sepbench_services.store.files import locate_file
+from sepbench_services.store.suites import load_recipe
+
+_MAX_SCENES = 48
+_MAX_MIXTURE_BYTES = 200_000_000  # references and scorers take several times as much
+
+
+class RenderedScene:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.mixture_sha256 = hashlib.sha256(np.ascontiguousarray(scene.problem.mixture).data).hexdigest()
+        self._scorers: dict[str, Scorer] = {}
+        self._lock = threading.Lock()
+
+    def scorer(self, definition: Definition) -> Scorer:
+        key = definition.model_dump_json()
+        with self._lock:
+            if key not in self._scorers:
+                self._scorers[key] = definition.scorer(self.scene)
+            return self._scorers[key]
+
+
+class SceneCache:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._rendered: OrderedDict[int, RenderedScene] = OrderedDict()
+        self._lock = threading.Lock()
+        self._rendering = [threading.Lock() for _ in range(_MAX_SCENES)]
+
+    def get(self, number: int) -> RenderedScene:
+        with self._rendering[number % _MAX_SCENES]:
+            rendered = self._rendered.get(number) or RenderedScene(
+                load_recipe(self._store, number).render(partial(locate_file, self._store))
+            )
+            with self._lock:
+                self._rendered[number] = rendered
+                self._rendered.move_to_end(number)
+                while len(self._rendered) > 1 and self._is_overfull():
+                    self._rendered.popitem(last=False)
+            return rendered
+
+    def _is_overfull(self) -> bool:
+        size = sum(rendered.scene.problem.mixture.nbytes for rendered in self._rendered.values())
+        return len(self._rendered) > _MAX_SCENES or size > _MAX_MIXTURE_BYTES

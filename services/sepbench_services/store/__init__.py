@@ -1,0 +1,1 @@
+"""The only source of truth: SQLite, and audio files beside it."""

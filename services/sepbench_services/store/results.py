@@ -1,0 +1,60 @@
+"""Writing one job's result."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from sepbench.definition import Scores
+from sepbench_services.store.database import Store
+
+
+class Status(IntEnum):
+    SCORED = 0
+    UNDEFINED = 1  # scored, but the output itself left a score undefined
+    SKIPPED = 2
+    FAILED = 3
+
+
+class JobKey(NamedTuple):
+    method: int
+    scene: int
+    seed: int
+
+
+IS_JOB = "method = ? AND scene = ? AND seed = ?"
+
+
+@dataclass(frozen=True)
+class Result:
+    status: Status
+    scores: Scores | None = None
+    rtf: float | None = None
+    message: str = ""
+    traceback: str = ""
+
+
+def save_result(
+    store: Store, job: JobKey, result: Result, columns: tuple[str, ...], mixture_sha256: str
+) -> None:
+    """The first result of a job stands, and counts for every run that waits for it."""
+    scores = result.scores
+    means = scores and np.array([scores.mean(column) for column in columns], "<f8").tobytes()
+    with store.transaction() as database:
+        row = (*job, result.status, result.rtf, means)
+        if not database.execute("INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?)", row).rowcount:
+            return
+        database.execute(
+            """REPLACE INTO details (method, scene, seed, scores, message, traceback, mixture_sha256)
+               VALUES (?, ?, ?, ?, ?, ?, ?)""",
+            (*job, scores and scores.model_dump_json(), result.message, result.traceback, mixture_sha256),
+        )
+        database.execute("UPDATE methods SET revision = revision + 1 WHERE id = ?", (job.method,))
+        database.execute(
+            f"""UPDATE runs SET done = done + 1, failed = failed + ?,
+                    state = CASE done + 1 WHEN total THEN 'finished' ELSE state END
+                WHERE id IN (SELECT run FROM pending WHERE {IS_JOB})""",
+            (result.status == Status.FAILED, *job),
+        )
+        database.execute(f"DELETE FROM pending WHERE {IS_JOB}", job)

@@ -1,0 +1,1 @@
+"""Hosts plugins in warm child processes that can be killed."""
