@@ -1,0 +1,1 @@
+"""The established methods that a new one is compared with."""

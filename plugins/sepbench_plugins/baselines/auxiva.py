@@ -1,0 +1,44 @@
+"""AuxIVA (Ono, 2011), and OverIVA (Scheibler and Ono, 2019) for more channels than sources."""
+
+import numpy as np
+
+from sepbench.arrays import Complex, Real
+from sepbench.dsp.covariances import frame_powers, outer_products, weighted_covariances
+from sepbench.dsp.projection import identity_demixer, iterative_projection
+from sepbench.dsp.rescaling import project_back
+from sepbench.dsp.stft import FrameLength, Hop
+from sepbench.dsp.whitening import demix, whiten
+from sepbench.plugin import Iterations, separator
+from sepbench_plugins.baselines.settings import MAX_CHANNELS, SourceModel, choose_stft
+
+_EXPONENTS = {"laplace": -0.5, "gauss": -1.0}  # a frame's weight is its power raised to this
+_LEAST_POWER = 1e-9  # relative to the source's mean
+
+
+@separator(min_channels=2, max_channels=MAX_CHANNELS, determined=True, normalise=True)
+def auxiva(
+    mixture: Real,
+    sample_rate: int,
+    n_sources: int,
+    model: SourceModel = "laplace",
+    n_iter: Iterations = 50,
+    n_fft: FrameLength = None,
+    hop: Hop = None,
+) -> Real:
+    """Independent vector analysis by iterative projection."""
+    stft = choose_stft(sample_rate, n_fft, hop)
+    spectra = stft.forward(mixture)
+    whitened = whiten(spectra).spectra
+    start = identity_demixer(spectra.shape[1], n_sources, len(spectra))
+    demixer = fit_auxiva(outer_products(whitened), start, n_iter, model)
+    return stft.inverse(project_back(demix(demixer, whitened), spectra[0]), mixture.shape[1])
+
+
+def fit_auxiva(products: Real, demixer: Complex, n_iter: int, model: SourceModel = "laplace") -> Complex:
+    """`demixer`, `(bins, sources, channels)`, after `n_iter` updates on whitened `outer_products`."""
+    for _ in range(n_iter):
+        powers = frame_powers(products, demixer)
+        relative = powers / (powers.mean(axis=0) + np.finfo(np.float32).tiny)
+        weights = np.maximum(relative, _LEAST_POWER) ** _EXPONENTS[model]
+        demixer = iterative_projection(demixer, weighted_covariances(products, weights))
+    return demixer

@@ -1,0 +1,75 @@
+"""pyroomacoustics' AuxIVA, ILRMA and FastMNMF2."""
+
+import numpy as np
+
+from sepbench.arrays import Complex, Real
+from sepbench.dsp.stft import FrameLength, Hop
+from sepbench.plugin import Iterations, separator
+from sepbench_plugins.baselines.settings import MAX_CHANNELS, Components, SourceModel, choose_stft
+from sepbench_plugins.peers.framing import SpectralMethod, on_principal_components, run_on_spectra
+
+
+@separator(min_channels=2, max_channels=MAX_CHANNELS, determined=True, normalise=True)
+def auxiva(
+    mixture: Real,
+    sample_rate: int,
+    n_sources: int,
+    seed: int,
+    model: SourceModel = "laplace",
+    n_iter: Iterations = 50,
+    n_fft: FrameLength = None,
+    hop: Hop = None,
+) -> Real:
+    """pyroomacoustics' AuxIVA."""
+    method = _seeded("auxiva", seed, n_src=n_sources, n_iter=n_iter, model=model)
+    return run_on_spectra(method, mixture, choose_stft(sample_rate, n_fft, hop))
+
+
+@separator(min_channels=2, max_channels=MAX_CHANNELS, determined=True, normalise=True)
+def ilrma(
+    mixture: Real,
+    sample_rate: int,
+    n_sources: int,
+    seed: int,
+    n_components: Components = 2,
+    n_iter: Iterations = 50,
+    n_fft: FrameLength = None,
+    hop: Hop = None,
+) -> Real:
+    """pyroomacoustics' ILRMA."""
+    method = _seeded("ilrma", seed, n_iter=n_iter, n_components=n_components)
+    if len(mixture) > n_sources:  # it takes only square problems
+        method = on_principal_components(method, n_sources)
+    return run_on_spectra(method, mixture, choose_stft(sample_rate, n_fft, hop))
+
+
+@separator(min_channels=2, max_channels=MAX_CHANNELS, normalise=True)
+def fastmnmf2(
+    mixture: Real,
+    sample_rate: int,
+    n_sources: int,
+    seed: int,
+    n_components: Components = 8,
+    n_iter: Iterations = 50,
+    n_fft: FrameLength = None,
+    hop: Hop = None,
+) -> Real:
+    """pyroomacoustics' FastMNMF2."""
+    method = _seeded("fastmnmf2", seed, n_src=n_sources, n_iter=n_iter, n_components=n_components)
+    return run_on_spectra(method, mixture, choose_stft(sample_rate, n_fft, hop))
+
+
+def _seeded(name: str, seed: int, **arguments: object) -> SpectralMethod:
+    """`pyroomacoustics.bss.<name>`. It draws from NumPy's global generator, which is put back afterwards."""
+    from pyroomacoustics import bss
+
+    def method(spectra: Complex) -> Complex:
+        callers_generator = np.random.get_bit_generator()
+        np.random.set_bit_generator(np.random.PCG64(seed))
+        try:
+            separated: Complex = getattr(bss, name)(np.ascontiguousarray(spectra.T), **arguments)
+        finally:
+            np.random.set_bit_generator(callers_generator)
+        return separated.T
+
+    return method
