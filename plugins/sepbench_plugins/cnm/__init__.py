@@ -1,0 +1,1 @@
+"""Complex nonlinear masking: Huang's NM on level and phase together."""

@@ -1,0 +1,77 @@
+"""A mixture's time-frequency points, laid out for the kernels of `sepbench.dsp.covariances`.
+
+Values at each point are `(frames, sources, bins)`, vectors are `(bins, sources, channels)`, and Hermitian
+matrices are packed as `(sources, channels, channels, bins)`.
+"""
+
+import numpy as np
+
+from sepbench.arrays import Complex, Real
+from sepbench.dsp.covariances import power_forms
+from sepbench.jit import kernel
+
+TINY = np.float32(1e-20)
+
+
+def by_frame(spectra: Complex) -> Complex:
+    """`(channels, bins, frames)` as `(frames, channels, bins)`."""
+    return np.ascontiguousarray(spectra.transpose(2, 0, 1))
+
+
+def by_channel(points: Complex) -> Complex:
+    """The inverse of `by_frame`."""
+    return points.transpose(1, 2, 0)
+
+
+def power(values: Complex) -> Real:
+    return values.real**2 + values.imag**2
+
+
+def shares(values: Real) -> Real:
+    """Each source's share of `(frames, sources, bins)`."""
+    return values / (values.sum(axis=1, keepdims=True) + TINY)
+
+
+def trace(packed: Real) -> Real:
+    """`(count, size, size, bins)` to `(count, 1, bins)`."""
+    return np.einsum("niif->nf", packed)[:, None]
+
+
+def unpack(packed: Real) -> Complex:
+    """`(sources, size, size, bins)` as ordinary matrices `(bins, sources, size, size)`."""
+    matrices = packed.transpose(3, 0, 1, 2).astype(np.float64)
+    return (matrices + matrices.mT) / 2 + 0.5j * (matrices - matrices.mT)
+
+
+def pack(matrices: Complex) -> Real:
+    """The inverse of `unpack`."""
+    return np.ascontiguousarray((matrices.real + matrices.imag).transpose(1, 2, 3, 0), np.float32)
+
+
+def projectors(directions: Complex) -> Real:
+    """`a aᴴ`, packed, for each direction `a`."""
+    return power_forms(directions.conj())
+
+
+def principal_directions(packed: Real) -> Complex:
+    """Each matrix's strongest eigenvector, at unit length."""
+    return np.linalg.eigh(unpack(packed))[1][..., -1]
+
+
+@kernel
+def blur(values: Real, across_bins: float, across_frames: float) -> Real:
+    """`(frames, sources, bins)` under a 3 by 3 window, given the weight of each neighbour on each axis."""
+    n_frames, n_sources, n_bins = values.shape
+    side, step = np.float32(across_bins), np.float32(across_frames)
+    middle, present = np.float32(1 - 2 * across_bins), np.float32(1 - 2 * across_frames)
+    blurred = np.empty_like(values)
+    row = np.empty(n_bins + 2, np.float32)
+    for t in range(n_frames):
+        before, after = max(t - 1, 0), min(t + 1, n_frames - 1)
+        for n in range(n_sources):
+            for f in range(n_bins):
+                row[f + 1] = present * values[t, n, f] + step * (values[before, n, f] + values[after, n, f])
+            row[0], row[n_bins + 1] = row[2], row[n_bins - 1]  # a real signal's spectrum is mirrored
+            for f in range(n_bins):
+                blurred[t, n, f] = middle * row[f + 1] + side * (row[f] + row[f + 2])
+    return blurred
