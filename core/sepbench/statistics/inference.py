@@ -1,7 +1,7 @@
 """Intervals and tests: bootstrap standard errors with Student's t, which holds its level with few groups."""
 
 from collections import defaultdict
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -10,7 +10,7 @@ from sepbench.arrays import Real
 from sepbench.statistics.design import Design
 
 LEVEL = 0.95
-Statistic: TypeAlias = Literal["mean", "median"]
+
 _ROUNDING = 1e-6  # scores are no more exact than this
 
 
@@ -22,7 +22,7 @@ class Intervals(NamedTuple):
     high: Real
 
 
-def estimate(scores: Real, design: Design, statistic: Statistic = "mean") -> Intervals:
+def estimate(scores: Real, design: Design, statistic: Literal["mean", "median"] = "mean") -> Intervals:
     """Each row's mean or median over the scenes where it is defined, with its 95% interval."""
     defined = ~np.isnan(scores)
     rows_by_scenes = defaultdict(list)

@@ -27,6 +27,7 @@ if _version_not_supported:
 
 class ResultsServiceStub(object):
     """Reads what the evaluator stored. Clients call it on the orchestrator's port.
+    Wherever a request has `suite`, it takes a stored suite's name or key.
     """
 
     def __init__(self, channel):
@@ -35,16 +36,63 @@ class ResultsServiceStub(object):
         Args:
             channel: A grpc.Channel.
         """
+        self.ListSuites = channel.unary_unary(
+                '/sepbench.v1.ResultsService/ListSuites',
+                request_serializer=sepbench_dot_v1_dot_results__pb2.ListSuitesRequest.SerializeToString,
+                response_deserializer=sepbench_dot_v1_dot_results__pb2.ListSuitesResponse.FromString,
+                _registered_method=True)
         self.ListRuns = channel.unary_unary(
                 '/sepbench.v1.ResultsService/ListRuns',
                 request_serializer=sepbench_dot_v1_dot_results__pb2.ListRunsRequest.SerializeToString,
                 response_deserializer=sepbench_dot_v1_dot_results__pb2.ListRunsResponse.FromString,
                 _registered_method=True)
+        self.GetLeaderboard = channel.unary_unary(
+                '/sepbench.v1.ResultsService/GetLeaderboard',
+                request_serializer=sepbench_dot_v1_dot_results__pb2.GetLeaderboardRequest.SerializeToString,
+                response_deserializer=sepbench_dot_v1_dot_results__pb2.Board.FromString,
+                _registered_method=True)
+        self.Compare = channel.unary_unary(
+                '/sepbench.v1.ResultsService/Compare',
+                request_serializer=sepbench_dot_v1_dot_results__pb2.CompareRequest.SerializeToString,
+                response_deserializer=sepbench_dot_v1_dot_results__pb2.Comparison.FromString,
+                _registered_method=True)
+        self.ListResults = channel.unary_stream(
+                '/sepbench.v1.ResultsService/ListResults',
+                request_serializer=sepbench_dot_v1_dot_results__pb2.ListResultsRequest.SerializeToString,
+                response_deserializer=sepbench_dot_v1_dot_results__pb2.ListResultsResponse.FromString,
+                _registered_method=True)
+        self.GetMethod = channel.unary_unary(
+                '/sepbench.v1.ResultsService/GetMethod',
+                request_serializer=sepbench_dot_v1_dot_results__pb2.GetMethodRequest.SerializeToString,
+                response_deserializer=sepbench_dot_v1_dot_results__pb2.MethodDetails.FromString,
+                _registered_method=True)
+        self.ListScenes = channel.unary_unary(
+                '/sepbench.v1.ResultsService/ListScenes',
+                request_serializer=sepbench_dot_v1_dot_results__pb2.ListScenesRequest.SerializeToString,
+                response_deserializer=sepbench_dot_v1_dot_results__pb2.ListScenesResponse.FromString,
+                _registered_method=True)
+        self.GetScene = channel.unary_unary(
+                '/sepbench.v1.ResultsService/GetScene',
+                request_serializer=sepbench_dot_v1_dot_results__pb2.GetSceneRequest.SerializeToString,
+                response_deserializer=sepbench_dot_v1_dot_results__pb2.SceneDetails.FromString,
+                _registered_method=True)
+        self.GetSignal = channel.unary_stream(
+                '/sepbench.v1.ResultsService/GetSignal',
+                request_serializer=sepbench_dot_v1_dot_results__pb2.GetSignalRequest.SerializeToString,
+                response_deserializer=sepbench_dot_v1_dot_results__pb2.SignalPart.FromString,
+                _registered_method=True)
 
 
 class ResultsServiceServicer(object):
     """Reads what the evaluator stored. Clients call it on the orchestrator's port.
+    Wherever a request has `suite`, it takes a stored suite's name or key.
     """
+
+    def ListSuites(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def ListRuns(self, request, context):
         """The latest runs, newest first.
@@ -53,13 +101,98 @@ class ResultsServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetLeaderboard(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Compare(self, request, context):
+        """Two methods, paired scene by scene.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListResults(self, request, context):
+        """Every job's result, in batches.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetMethod(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListScenes(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetScene(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSignal(self, request, context):
+        """A hidden suite serves its mixtures alone, whoever asks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ResultsServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'ListSuites': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSuites,
+                    request_deserializer=sepbench_dot_v1_dot_results__pb2.ListSuitesRequest.FromString,
+                    response_serializer=sepbench_dot_v1_dot_results__pb2.ListSuitesResponse.SerializeToString,
+            ),
             'ListRuns': grpc.unary_unary_rpc_method_handler(
                     servicer.ListRuns,
                     request_deserializer=sepbench_dot_v1_dot_results__pb2.ListRunsRequest.FromString,
                     response_serializer=sepbench_dot_v1_dot_results__pb2.ListRunsResponse.SerializeToString,
+            ),
+            'GetLeaderboard': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetLeaderboard,
+                    request_deserializer=sepbench_dot_v1_dot_results__pb2.GetLeaderboardRequest.FromString,
+                    response_serializer=sepbench_dot_v1_dot_results__pb2.Board.SerializeToString,
+            ),
+            'Compare': grpc.unary_unary_rpc_method_handler(
+                    servicer.Compare,
+                    request_deserializer=sepbench_dot_v1_dot_results__pb2.CompareRequest.FromString,
+                    response_serializer=sepbench_dot_v1_dot_results__pb2.Comparison.SerializeToString,
+            ),
+            'ListResults': grpc.unary_stream_rpc_method_handler(
+                    servicer.ListResults,
+                    request_deserializer=sepbench_dot_v1_dot_results__pb2.ListResultsRequest.FromString,
+                    response_serializer=sepbench_dot_v1_dot_results__pb2.ListResultsResponse.SerializeToString,
+            ),
+            'GetMethod': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetMethod,
+                    request_deserializer=sepbench_dot_v1_dot_results__pb2.GetMethodRequest.FromString,
+                    response_serializer=sepbench_dot_v1_dot_results__pb2.MethodDetails.SerializeToString,
+            ),
+            'ListScenes': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListScenes,
+                    request_deserializer=sepbench_dot_v1_dot_results__pb2.ListScenesRequest.FromString,
+                    response_serializer=sepbench_dot_v1_dot_results__pb2.ListScenesResponse.SerializeToString,
+            ),
+            'GetScene': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetScene,
+                    request_deserializer=sepbench_dot_v1_dot_results__pb2.GetSceneRequest.FromString,
+                    response_serializer=sepbench_dot_v1_dot_results__pb2.SceneDetails.SerializeToString,
+            ),
+            'GetSignal': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetSignal,
+                    request_deserializer=sepbench_dot_v1_dot_results__pb2.GetSignalRequest.FromString,
+                    response_serializer=sepbench_dot_v1_dot_results__pb2.SignalPart.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -71,7 +204,35 @@ def add_ResultsServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class ResultsService(object):
     """Reads what the evaluator stored. Clients call it on the orchestrator's port.
+    Wherever a request has `suite`, it takes a stored suite's name or key.
     """
+
+    @staticmethod
+    def ListSuites(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sepbench.v1.ResultsService/ListSuites',
+            sepbench_dot_v1_dot_results__pb2.ListSuitesRequest.SerializeToString,
+            sepbench_dot_v1_dot_results__pb2.ListSuitesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def ListRuns(request,
@@ -90,6 +251,195 @@ class ResultsService(object):
             '/sepbench.v1.ResultsService/ListRuns',
             sepbench_dot_v1_dot_results__pb2.ListRunsRequest.SerializeToString,
             sepbench_dot_v1_dot_results__pb2.ListRunsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLeaderboard(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sepbench.v1.ResultsService/GetLeaderboard',
+            sepbench_dot_v1_dot_results__pb2.GetLeaderboardRequest.SerializeToString,
+            sepbench_dot_v1_dot_results__pb2.Board.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Compare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sepbench.v1.ResultsService/Compare',
+            sepbench_dot_v1_dot_results__pb2.CompareRequest.SerializeToString,
+            sepbench_dot_v1_dot_results__pb2.Comparison.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListResults(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/sepbench.v1.ResultsService/ListResults',
+            sepbench_dot_v1_dot_results__pb2.ListResultsRequest.SerializeToString,
+            sepbench_dot_v1_dot_results__pb2.ListResultsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetMethod(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sepbench.v1.ResultsService/GetMethod',
+            sepbench_dot_v1_dot_results__pb2.GetMethodRequest.SerializeToString,
+            sepbench_dot_v1_dot_results__pb2.MethodDetails.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListScenes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sepbench.v1.ResultsService/ListScenes',
+            sepbench_dot_v1_dot_results__pb2.ListScenesRequest.SerializeToString,
+            sepbench_dot_v1_dot_results__pb2.ListScenesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetScene(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sepbench.v1.ResultsService/GetScene',
+            sepbench_dot_v1_dot_results__pb2.GetSceneRequest.SerializeToString,
+            sepbench_dot_v1_dot_results__pb2.SceneDetails.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSignal(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/sepbench.v1.ResultsService/GetSignal',
+            sepbench_dot_v1_dot_results__pb2.GetSignalRequest.SerializeToString,
+            sepbench_dot_v1_dot_results__pb2.SignalPart.FromString,
             options,
             channel_credentials,
             insecure,

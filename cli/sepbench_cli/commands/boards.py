@@ -1,0 +1,118 @@
+"""`sepbench leaderboard`, `compare`, `results` and `failures`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from sepbench import InputError
+from sepbench_cli.connect import open_results, stored_name
+from sepbench_cli.options import Format, OutputFormat, Server, Store, SuiteName
+
+if TYPE_CHECKING:
+    from sepbench.results import Results
+
+Sort = Annotated[
+    str,
+    Option(
+        "--sort", "--metric", metavar="METRIC", help="The metric to judge by.", show_default="the suite's"
+    ),
+]
+Median = Annotated[bool, Option("--median", help="Rank by medians in place of means.")]
+By = Annotated[str, Option(metavar="CONDITION", help="Break the board down by a condition, such as angles.")]
+Where = Annotated[
+    list[str] | None, Option(metavar="CONDITION=VALUE", help="Keep only such scenes. May be repeated.")
+]
+Methods = Annotated[
+    list[str] | None, Option("--method", "-m", metavar="METHOD", help="Only this method. May be repeated.")
+]
+
+
+def print_board(results: "Results", suite: str, output_format: str) -> None:
+    from sepbench.boards.exports import render_board
+
+    print(render_board(results.leaderboard(suite), output_format))
+
+
+def leaderboard(
+    suite: SuiteName,
+    sort: Sort = "",
+    median: Median = False,
+    by: By = "",
+    where: Where = None,
+    output_format: Format = OutputFormat.TABLE,
+    store: Store = None,
+    server: Server = None,
+) -> None:
+    """Rank the methods that have run on a suite, with intervals and ties."""
+    from sepbench.boards.exports import render_board
+
+    with open_results(store, server) as reader:
+        statistic = "median" if median else "mean"
+        board = reader.leaderboard(
+            stored_name(suite), sort=sort, statistic=statistic, by=by, where=_filters(where)
+        )
+    print(render_board(board, output_format))
+
+
+def compare(
+    suite: SuiteName,
+    a: Annotated[str, Argument(metavar="A", help="A method, as the leaderboard names it.")],
+    b: Annotated[str, Argument(metavar="B", help="The method to subtract from it.")],
+    metric: Sort = "",
+    where: Where = None,
+    output_format: Format = OutputFormat.TABLE,
+    store: Store = None,
+    server: Server = None,
+) -> None:
+    """Say whether two methods really differ, and on which scenes."""
+    from sepbench.boards.exports import render_comparison
+
+    with open_results(store, server) as reader:
+        comparison = reader.compare(stored_name(suite), a, b, metric=metric, where=_filters(where))
+    print(render_comparison(comparison, output_format))
+
+
+def results(
+    suite: SuiteName,
+    methods: Methods = None,
+    per_source: Annotated[bool, Option("--per-source", help="A row for each source of each scene.")] = False,
+    output_format: Format = OutputFormat.TABLE,
+    store: Store = None,
+    server: Server = None,
+) -> None:
+    """Print the scores of every scene."""
+    from sepbench.boards.exports import results_table
+    from sepbench.tables import render
+
+    with open_results(store, server) as reader:
+        board = reader.leaderboard(stored_name(suite))
+        table = results_table(board, reader.results(board.suite.key, *methods or ()), per_source)
+    print(render(table, output_format))
+
+
+def failures(
+    suite: SuiteName,
+    methods: Methods = None,
+    traceback: Annotated[bool, Option("--traceback", help="Show where each failure happened.")] = False,
+    output_format: Format = OutputFormat.TABLE,
+    store: Store = None,
+    server: Server = None,
+) -> None:
+    """Say why jobs failed, were skipped or left a score undefined."""
+    from sepbench.boards.exports import render_failures
+
+    with open_results(store, server) as reader:
+        board = reader.leaderboard(stored_name(suite))
+        labels = methods or [row.method for row in board.rows if row.failed or row.skipped or row.undefined]
+        details = [reader.method_details(board.suite.key, label) for label in labels]
+    print(render_failures(details, output_format, traceback))
+
+
+def _filters(where: list[str] | None) -> dict[str, str]:
+    filters = {}
+    for text in where or ():
+        name, is_pair, value = (part.strip() for part in text.partition("="))
+        if not is_pair or name in filters:
+            raise InputError(f"--where takes CONDITION=VALUE, once for each condition, got {text!r}")
+        filters[name] = value
+    return filters

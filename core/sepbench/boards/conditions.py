@@ -1,0 +1,41 @@
+"""Splitting scenes by the value of a condition."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from sepbench.arrays import Integer
+from sepbench.errors import InputError
+
+MAX_PARTS = 200
+_MAX_NUMBERS, _RANGES = 12, 6  # more distinct numbers than this are gathered into so many ranges
+
+
+def split(name: str, values: Sequence[str]) -> dict[str, Integer]:
+    """The scenes with each value. Numbers come in rising order, and text in the suite's."""
+    scenes = defaultdict(list)
+    for scene, value in enumerate(values):
+        scenes[value].append(scene)
+    numbers = sorted(filter(_is_number, scenes), key=float)
+    labels = {value: [value] for value in numbers}
+    if len(numbers) > _MAX_NUMBERS:
+        ranges = (part.tolist() for part in np.array_split(np.array(numbers), _RANGES))
+        labels = {f"{part[0]} to {part[-1]}": part for part in ranges}
+    labels |= {value: [value] for value in scenes if not _is_number(value)}
+    if len(labels) > MAX_PARTS:
+        raise InputError(
+            f"{name} has {len(labels)} values, over the limit of {MAX_PARTS} for a breakdown. "
+            f"Choose one with --where {name}=VALUE"
+        )
+    return {
+        label: np.sort(np.concatenate([scenes[value] for value in part])) for label, part in labels.items()
+    }
+
+
+def _is_number(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False

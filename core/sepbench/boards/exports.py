@@ -1,0 +1,248 @@
+"""Boards, comparisons and per-scene results as text. JSON and CSV keep every digit and every interval."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sepbench.boards import wording
+from sepbench.boards.metrics import RTF, metric_of
+from sepbench.boards.models import Board, Comparison, Difference, JobResult, MethodDetails, Row
+from sepbench.tables import Cell, Column, Table, printable, render, to_json
+
+_MAX_PROBLEMS = 10
+
+
+def render_board(board: Board, format: str = "table") -> str:
+    """`board` as "table", "json", "csv", "markdown" or "latex"."""
+    if format == "json":
+        return to_json(board_json(board))
+    if format == "csv":
+        return render(_flat_board(board), format)
+    return render(_breakdown_table(board) if board.by else _board_table(board), format)
+
+
+def board_json(board: Board) -> dict[str, Any]:
+    def rows(listed: Sequence[Row]) -> list[dict[str, Any]]:
+        return [
+            {
+                **_record(board, row),
+                "tied_with": list(row.tied_with),
+                "reasons": dict(sorted(row.reasons.items())),
+            }
+            for row in listed
+        ]
+
+    parts = [{"value": part.value, "scenes": part.scenes, "rows": rows(part.rows)} for part in board.parts]
+    return {
+        "suite": board.suite.name,
+        **_facts(board),
+        "sort": board.sort,
+        "statistic": board.statistic,
+        "where": dict(sorted(board.where.items())),
+        "rows": rows(board.rows),
+        **({"by": board.by, "parts": parts} if board.by else {}),
+    }
+
+
+def _facts(source: Board | Comparison) -> dict[str, str]:
+    return {"definition": source.suite.definition, "versions": source.versions}
+
+
+def _record(board: Board, row: Row) -> dict[str, Cell]:
+    scores = {key: row.scores[key] for key in board.suite.metrics}
+    return {
+        "rank": row.rank,
+        "method": row.method,
+        **{key: score.value for key, score in scores.items()},
+        **{f"{key}_{end}": getattr(score, end) for key, score in scores.items() for end in ("low", "high")},
+        "tied_with": " ".join(map(str, row.tied_with)),
+        "oracle": row.kind == "oracle",
+        "anchor": row.is_anchor,
+        **{
+            key: getattr(row, key) for key in ("scenes", "seeds", "failed", "skipped", "missing", "undefined")
+        },
+        "problem": row.problem or None,
+    }
+
+
+def _flat_board(board: Board) -> Table:
+    records = [_record(board, row) for row in board.rows]
+    if board.by:
+        records = [
+            {"condition": board.by, "value": part.value, **_record(board, row)}
+            for part in board.parts
+            for row in part.rows
+        ]
+    facts = {"suite": board.suite.name, "statistic": board.statistic, "sort": board.sort, **_facts(board)}
+    if board.where:
+        facts["where"] = " ".join(f"{name}={value}" for name, value in sorted(board.where.items()))
+    columns = list(records[0]) if records else ["rank", "method"]
+    return Table(columns, [list(record.values()) for record in records], facts=facts)
+
+
+def _metric_column(key: str) -> Column:
+    return Column(key, metric_of(key).title, metric_of(key).style, right=True)
+
+
+def _board_table(board: Board) -> Table:
+    others = [key for key in board.suite.metrics if key != board.sort]
+    columns = [
+        Column("Rank", right=True),
+        "Method",
+        _metric_column(board.sort),
+        Column("95% interval", right=True),
+        "Ties",
+        *map(_metric_column, others),
+        "Note",
+    ]
+    rows = [
+        [
+            row.rank,
+            row.method,
+            row.scores[board.sort].value,
+            wording.interval(row.scores[board.sort], board.sort),
+            wording.ranks(row.tied_with),
+            *(row.scores[key].value for key in others),
+            wording.standing(row),
+        ]
+        for row in board.rows
+    ]
+    problems = [f"{row.method}: {row.problem}" for row in board.rows if row.problem][:_MAX_PROBLEMS]
+    return Table(columns, rows, [wording.scope(board), *wording.board_notes(board), *problems], _facts(board))
+
+
+def _breakdown_table(board: Board) -> Table:
+    def cell(row: Row) -> str:
+        value = row.scores[board.sort].value
+        text = wording.number(value, board.sort)
+        return f"({text})" if wording.gaps(row) and value is not None else text
+
+    by_method = [{row.method: row for row in part.rows} for part in board.parts]
+    columns = [
+        Column("Rank", right=True),
+        "Method",
+        *(Column(part.value, right=True) for part in board.parts),
+        Column("All", right=True),
+        Column("95% interval", right=True),
+        "Note",
+    ]
+    rows = [
+        [
+            row.rank,
+            row.method,
+            *(cell(part[row.method]) for part in by_method),
+            cell(row),
+            wording.interval(row.scores[board.sort], board.sort),
+            wording.standing(row),
+        ]
+        for row in board.rows
+    ]
+    sizes = ", ".join(str(part.scenes) for part in board.parts)
+    notes = [
+        wording.scope(board),
+        f"Columns: {board.by}, with {sizes} scenes.",
+        wording.sampling(board.groups),
+    ]
+    if any(wording.gaps(row) for row in board.rows):
+        notes.append("A score in parentheses lacks some of its scenes.")
+    return Table(columns, rows, notes, _facts(board))
+
+
+def render_comparison(comparison: Comparison, format: str = "table") -> str:
+    """`comparison` as "table", "json", "csv", "markdown" or "latex"."""
+    verdict = wording.verdict(comparison)
+    records = [_difference_record(found) for found in comparison.differences]
+    names = {"suite": comparison.suite.name, "a": comparison.a, "b": comparison.b}
+    facts = {**names, "verdict": verdict, **_facts(comparison)}
+    if format == "json":
+        more = comparison.model_dump(include={"winner", "lacking_a", "lacking_b", "where", "largest"})
+        return to_json({**facts, **records[0], **more, "rows": records})
+    if format == "csv":
+        return render(Table(list(records[0]), [list(row.values()) for row in records], facts=facts), format)
+    notes = [verdict, wording.sampling(comparison.groups)]
+    tables = [replace(difference_table(comparison), notes=notes), largest_table(comparison)]
+    tables = [table for table in tables if table.rows]
+    tables[-1] = replace(tables[-1], facts=_facts(comparison))
+    return "\n\n".join(render(table, format) for table in tables)
+
+
+def _difference_record(found: Difference) -> dict[str, Cell]:
+    return {
+        "metric": found.metric,
+        "mean_a": found.a,
+        "mean_b": found.b,
+        "difference": found.difference.value,
+        **found.difference.model_dump(exclude={"value"}),
+        **found.model_dump(include={"scenes", "p_value", "wins", "losses", "ties"}),
+    }
+
+
+def difference_table(comparison: Comparison) -> Table:
+    titles = [comparison.a, comparison.b, "Difference", "95% interval", "p", "Wins", "Losses", "Ties"]
+    rows = [
+        [
+            metric_of(found.metric).label,
+            *(wording.number(value, found.metric) for value in (found.a, found.b, found.difference.value)),
+            wording.interval(found.difference, found.metric),
+            wording.p_value(found.p_value),
+            *(found.wins, found.losses, found.ties),
+        ]
+        for found in comparison.differences
+    ]
+    return Table(["Metric", *(Column(title, right=True) for title in titles)], rows)
+
+
+def largest_table(comparison: Comparison) -> Table:
+    metric = metric_of(comparison.metric)
+    columns = [Column(title, style=metric.style) for title in (comparison.a, comparison.b, "Difference")]
+    rows = [[pair.scene, pair.a, pair.b, pair.a - pair.b] for pair in comparison.largest]
+    return Table([f"Where {metric.title} differs most", *columns], rows)
+
+
+def results_table(board: Board, results: Iterable[JobResult], per_source: bool = False) -> Table:
+    """One row for each job, or for each of its sources, on the suite of `board`."""
+    metrics = board.suite.metrics
+    conditions = () if board.suite.hidden else board.conditions
+    fixed = ["method", "scene", "seed", *(["source"] if per_source else []), "status"]
+    taken = {*fixed, *metrics, "reason", *_facts(board)}
+
+    def rows(job: JobResult) -> list[list[Cell]]:
+        parts = [job.scores]
+        if per_source and job.sources:
+            whole = {key: value for key, value in job.scores.items() if key == RTF}
+            parts = [source.scores | whole for source in job.sources]
+        return [
+            [
+                *(job.method, job.scene, job.seed),
+                *([number if job.sources else None] if per_source else []),
+                job.status,
+                *map(job.conditions.get, conditions),
+                *map(scores.get, metrics),
+                wording.explanation(job),
+            ]
+            for number, scores in enumerate(parts, 1)
+        ]
+
+    columns = [
+        *fixed,
+        *(f"condition_{name}" if name in taken else name for name in conditions),
+        *map(_metric_column, metrics),
+        "reason",
+    ]
+    return Table(columns, [row for job in results for row in rows(job)], facts=_facts(board))
+
+
+def render_failures(methods: Sequence[MethodDetails], format: str, tracebacks: bool = False) -> str:
+    """One row for each reason that left a method's jobs unscored."""
+    found = [(details.row.method, failure) for details in methods for failure in details.failures]
+    fields = ["status", "jobs", "scene", "message"]
+    if tracebacks and format != "table":
+        fields.append("traceback")
+    rows = [[method, *(getattr(failure, field) for field in fields)] for method, failure in found]
+    blocks = [
+        render(Table(["method", *fields], rows, [] if rows else ["No job failed or was skipped."]), format)
+    ]
+    if tracebacks and format == "table":
+        texts = (f"{method} on {each.scene}:\n{each.traceback}" for method, each in found if each.traceback)
+        blocks += ["\n".join(map(printable, text.splitlines())) for text in texts]
+    return "\n\n".join(blocks)

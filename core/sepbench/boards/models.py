@@ -1,0 +1,193 @@
+"""What readers of results get. Each record mirrors the message of its name in `results.proto`."""
+
+from typing import Literal, TypeAlias
+
+from pydantic import Field
+
+from sepbench.errors import unknown_name
+from sepbench.records import Record
+
+Kind: TypeAlias = Literal["plugin", "submission", "anchor", "oracle"]
+Statistic: TypeAlias = Literal["mean", "median"]
+JobStatus: TypeAlias = Literal["scored", "undefined", "skipped", "failed", "missing"]
+ANCHORS = ("anchor", "oracle")
+
+
+class SuiteInfo(Record):
+    name: str
+    key: str  # names this version of the suite
+    description: str
+    task: str
+    definition: str
+    rank_by: str
+    metrics: tuple[str, ...]
+    scenes: int
+    methods: int
+    hidden: bool
+
+
+class Estimate(Record):
+    """A mean or a median, with its 95% interval if it rests on two scenes or more."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Row(Record):
+    method: str
+    kind: Kind
+    rank: int | None  # None for anchors and incomplete rows
+    tied_with: tuple[int, ...]  # the ranks of the rows that it cannot be told apart from
+    seeds: int
+    scenes: int  # those scored with every seed, which `scores` cover
+    failed: int  # these four count jobs
+    skipped: int
+    missing: int
+    undefined: int
+    problem: str  # why its first unscored job has no score
+    scores: dict[str, Estimate]
+    reasons: dict[str, str]  # by metric, why its value is None
+    quantiles: tuple[float, ...]  # 5, 25, 50, 75 and 95% of the metric that the board is sorted by
+
+    @property
+    def is_anchor(self) -> bool:
+        return self.kind in ANCHORS
+
+
+class Part(Record):
+    """The board on the scenes with one value of a condition."""
+
+    value: str
+    scenes: int
+    rows: tuple[Row, ...]
+
+
+class Board(Record):
+    suite: SuiteInfo
+    sort: str
+    statistic: Statistic
+    where: dict[str, str]
+    scenes: int
+    groups: int  # speakers or songs that vary between scenes
+    conditions: tuple[str, ...]
+    versions: str
+    rows: tuple[Row, ...]
+    by: str = ""
+    parts: tuple[Part, ...] = ()
+
+    def row(self, method: str) -> Row:
+        for row in self.rows:
+            if row.method == method:
+                return row
+        raise unknown_name("method", method, (row.method for row in self.rows))
+
+
+class Difference(Record):
+    """Two methods' means on the scenes where both are defined."""
+
+    metric: str
+    scenes: int
+    a: float | None
+    b: float | None
+    difference: Estimate  # a minus b
+    p_value: float | None
+    wins: int  # scenes where a is better
+    losses: int
+    ties: int
+
+
+class ScenePair(Record):
+    scene: str
+    a: float
+    b: float
+
+
+class Comparison(Record):
+    suite: SuiteInfo
+    a: str
+    b: str
+    metric: str
+    where: dict[str, str]
+    scenes: int
+    groups: int
+    versions: str
+    lacking_a: int  # scenes without a score
+    lacking_b: int
+    winner: str | None  # None if the difference may be chance, or if either lacks a scene
+    differences: tuple[Difference, ...]  # `metric` first
+    largest: tuple[ScenePair, ...]  # where they differ most in `metric`
+
+
+class SourceScores(Record):
+    scores: dict[str, float]
+
+
+class JobResult(Record):
+    """One method on one scene with one seed. `reasons` says why `scores` lacks a metric."""
+
+    method: str
+    scene: str
+    seed: int
+    status: JobStatus
+    message: str  # why it was skipped or failed
+    conditions: dict[str, str]
+    has_output: bool  # whether its audio or curve can be fetched
+    scores: dict[str, float] = Field(default_factory=dict)  # means over the sources
+    sources: tuple[SourceScores, ...] = ()
+    reasons: dict[str, str] = Field(default_factory=dict)
+    diagnoses: tuple[str, ...] = ()
+
+
+class SceneScore(Record):
+    scene: str
+    value: float
+
+
+class Failure(Record):
+    """Jobs that went unscored for one reason."""
+
+    status: JobStatus
+    message: str
+    jobs: int
+    scene: str  # the first of them
+    traceback: str
+
+
+class MethodDetails(Record):
+    suite: SuiteInfo
+    row: Row
+    plugin: str
+    params_json: str
+    fingerprint: str
+    versions: dict[str, str]
+    best: tuple[SceneScore, ...]
+    worst: tuple[SceneScore, ...]
+    failures: tuple[Failure, ...]
+
+
+class SceneInfo(Record):
+    """A hidden suite withholds conditions and groups, which can give away the sources."""
+
+    name: str
+    conditions: dict[str, str]
+    groups: tuple[str, ...]
+
+
+class Event(Record):
+    """A span that a saliency curve should mark, in seconds."""
+
+    start: float
+    stop: float
+    label: str
+
+
+class SceneDetails(Record):
+    suite: SuiteInfo
+    scene: SceneInfo
+    position: int  # in the suite, from 0
+    seconds: float
+    sources: int
+    events: tuple[Event, ...]
+    problem: str  # why its audio cannot be rendered
+    results: tuple[JobResult, ...]  # with seed 0, in the board's order

@@ -1,0 +1,107 @@
+"""The sentences and labels that the terminal, the exports and the web pages share."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+from sepbench.boards.metrics import RTF, metric_of
+from sepbench.boards.models import Board, Comparison, Estimate, JobResult, Row
+from sepbench.tables import MISSING, show
+
+_FEW_GROUPS = 5
+_MAX_SPANS = 4
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def number(value: float | None, metric: str) -> str:
+    return show(value, metric_of(metric).style)
+
+
+def interval(estimate: Estimate, metric: str) -> str:
+    if estimate.low is None:
+        return MISSING
+    return f"[{number(estimate.low, metric)}, {number(estimate.high, metric)}]"
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else show(value, ".3f")
+
+
+def ranks(numbers: Sequence[int]) -> str:
+    """Rising numbers as spans, such as "1–3, 5"."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    if len(runs) > _MAX_SPANS:
+        return f"{len(numbers)} of {numbers[0]}–{numbers[-1]}"
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def gaps(row: Row) -> str:
+    """The jobs that keep a row from being ranked, such as "2 failed, 1 missing"."""
+    jobs = {"failed": row.failed, "skipped": row.skipped, "undefined": row.undefined, "missing": row.missing}
+    return ", ".join(f"{n} {status}" for status, n in jobs.items() if n)
+
+
+def standing(row: Row) -> str:
+    """Why a row has no rank."""
+    if row.rank:
+        return ""
+    return ", ".join(filter(None, [row.kind if row.is_anchor else "", gaps(row)])) or "no score"
+
+
+def scope(board: Board) -> str:
+    sort = metric_of(board.sort)
+    scenes = count(board.scenes, "scene") + _filters(board.where)
+    return f"{board.suite.name}: {scenes}, ranked by {board.statistic} {sort.label}."
+
+
+def _filters(where: Mapping[str, str]) -> str:
+    return "".join(f" with {name} {value}" for name, value in sorted(where.items()))
+
+
+def sampling(groups: int) -> str:
+    if not groups:
+        return "95% intervals resample scenes, so they speak for these speakers or songs alone."
+    caution = " So few make them wide." if groups < _FEW_GROUPS else ""
+    return f"95% intervals resample {groups} speakers or songs.{caution}"
+
+
+def board_notes(board: Board) -> list[str]:
+    notes = [sampling(board.groups)]
+    if sum(row.rank is not None for row in board.rows) > 1:
+        notes.append(
+            "Ties: the ranks whose means a paired test cannot tell from this row's (5%, Holm-corrected)."
+        )
+    if any(gaps(row) for row in board.rows):
+        notes.append(
+            "A row that lacks a scene has no rank, and its scores cover only the scenes that it has."
+        )
+    if board.sort == RTF:
+        notes.append("RTF is processing time over audio time: lower is faster.")
+    return notes
+
+
+def verdict(comparison: Comparison) -> str:
+    a, b, key = comparison.a, comparison.b, comparison.metric
+    found, metric = comparison.differences[0], metric_of(key)
+    lacking = {a: comparison.lacking_a, b: comparison.lacking_b}
+    if any(lacking.values()):
+        who = " and ".join(f"{name} lacks {count(n, 'scene')}" for name, n in lacking.items() if n)
+        return f"No verdict: {who}. The figures cover only the {count(found.scenes, 'scene')} that both have."
+    if found.difference.value is None or found.p_value is None:
+        return f"No verdict: {count(found.scenes, 'scene')} with {metric.title}, and a test needs two."
+    size = f"{number(abs(found.difference.value), key)} {metric.unit}".strip()
+    scenes = count(found.scenes, "scene") + _filters(comparison.where)
+    p = p_value(found.p_value)
+    evidence = f"on {scenes} (p {'< ' + p[1:] if p[0] == '<' else '= ' + p})"
+    if comparison.winner is None:
+        return f"{a} and {b} cannot be told apart: their mean {metric.title} differs by {size} {evidence}."
+    loser = b if comparison.winner == a else a
+    return f"{comparison.winner} is better than {loser}, by {size} of mean {metric.title} {evidence}."
+
+
+def explanation(job: JobResult) -> str:
+    """Why a job lacks scores, and what is odd about its output."""
+    reasons = dict.fromkeys(reason for _, reason in sorted(job.reasons.items()))
+    return "; ".join(filter(None, [job.message, *reasons, *job.diagnoses]))

@@ -1,0 +1,102 @@
+"""Reading results, from a server or from a store alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sepbench.arrays import Real
+from sepbench.boards import models
+from sepbench.boards.messages import to_record
+from sepbench.rpc.chunks import read_array
+from sepbench.v1 import results_pb2 as pb
+from sepbench.v1.common_pb2 import Run
+
+
+class Signal(NamedTuple):
+    samples: Real  # (channels, samples)
+    sample_rate: int
+
+
+class Results:
+    """A suite is named by its name, which means its latest version, or by its key."""
+
+    def __init__(self, service: Any) -> None:
+        """`service` has the calls of `ResultsService`: it is the object itself, or its gRPC stub."""
+        self._results = service
+
+    def suites(self) -> list[models.SuiteInfo]:
+        """The suites that have been run or uploaded."""
+        reply = self._results.list_suites(pb.ListSuitesRequest())
+        return [to_record(suite, models.SuiteInfo) for suite in reply.suites]
+
+    def runs(self) -> list[Run]:
+        """The latest runs, newest first."""
+        return list(self._results.list_runs(pb.ListRunsRequest()).runs)
+
+    def leaderboard(
+        self,
+        suite: str,
+        *,
+        sort: str = "",
+        statistic: str = "mean",
+        by: str = "",
+        where: Mapping[str, str] | None = None,
+    ) -> models.Board:
+        """Ranked by the "mean" or "median" of the metric `sort`, and broken down by the condition `by`.
+
+        `where` keeps only the scenes with those values of conditions.
+        """
+        request = pb.GetLeaderboardRequest(suite=suite, sort=sort, statistic=statistic, by=by, where=where)
+        return to_record(self._results.get_leaderboard(request), models.Board)
+
+    def compare(
+        self, suite: str, a: str, b: str, *, metric: str = "", where: Mapping[str, str] | None = None
+    ) -> models.Comparison:
+        """Method `a` minus method `b`, paired scene by scene."""
+        request = pb.CompareRequest(suite=suite, a=a, b=b, metric=metric, where=where)
+        return to_record(self._results.compare(request), models.Comparison)
+
+    def results(self, suite: str, *methods: str) -> Iterator[models.JobResult]:
+        """The result for each method, seed and scene; by default of every method."""
+        for batch in self._results.list_results(pb.ListResultsRequest(suite=suite, methods=methods)):
+            yield from (to_record(job, models.JobResult) for job in batch.results)
+
+    def method_details(self, suite: str, method: str) -> models.MethodDetails:
+        """A method's parameters and versions, its best and worst scenes, and its failures."""
+        reply = self._results.get_method(pb.GetMethodRequest(suite=suite, method=method))
+        return to_record(reply, models.MethodDetails)
+
+    def scenes(self, suite: str, offset: int = 0, limit: int = 0) -> Sequence[models.SceneInfo]:
+        reply = self._results.list_scenes(pb.ListScenesRequest(suite=suite, offset=offset, limit=limit))
+        return [to_record(scene, models.SceneInfo) for scene in reply.scenes]
+
+    def scene_details(self, suite: str, scene: str) -> models.SceneDetails:
+        reply = self._results.get_scene(pb.GetSceneRequest(suite=suite, scene=scene))
+        return to_record(reply, models.SceneDetails)
+
+    def audio(
+        self,
+        suite: str,
+        scene: str,
+        source: int | None = None,
+        method: str = "",
+        *,
+        seed: int = 0,
+        start: float = 0,
+        duration: float = 0,
+    ) -> Signal:
+        """The mixture; with `source`, that reference; with `method` too, the estimate matched to it.
+
+        Sources count from 0. `start` and `duration` choose an excerpt, in seconds.
+        """
+        kind = "estimate" if method else "mixture" if source is None else "reference"
+        where = {"suite": suite, "scene": scene, "source": source, "method": method, "seed": seed}
+        return self._signal(kind=kind, start=start, duration=duration, **where)
+
+    def curve(self, suite: str, scene: str, method: str, *, seed: int = 0) -> Real:
+        """A method's saliency curve `(2, frames)`: seconds, then values."""
+        return self._signal(kind="curve", suite=suite, scene=scene, method=method, seed=seed).samples
+
+    def _signal(self, **fields: Any) -> Signal:
+        parts = iter(self._results.get_signal(pb.GetSignalRequest(**fields)))
+        header = next(parts).header
+        return Signal(read_array(header.array, parts), header.sample_rate)

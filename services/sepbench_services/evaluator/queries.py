@@ -1,0 +1,143 @@
+"""Reading a suite's scores out of the store, as the plain table that boards are computed from."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sepbench.arrays import Integer
+from sepbench.boards.metrics import RTF
+from sepbench.boards.models import Kind, SuiteInfo
+from sepbench.boards.score_table import STATUSES, Entry, Jobs, ScoreTable
+from sepbench.definition import Scores
+from sepbench.errors import unknown_name
+from sepbench.statistics import Design
+from sepbench_services.store.database import Store
+from sepbench_services.store.results import IS_JOB, Status
+from sepbench_services.store.suites import StoredSuite
+
+_NOT_TIMED = "only plugins are timed"
+_MAIN_VERSIONS = ("sepbench", "numpy", "scipy", "python")
+_STATUS_POSITIONS = np.array([STATUSES.index(status.name.lower()) for status in Status])
+
+
+class StoredEntry(NamedTuple):
+    label: str
+    kind: Kind
+    seeds: int
+    method: int
+    revision: int
+    versions_json: str
+
+
+def stored_entries(store: Store, suite: StoredSuite) -> tuple[StoredEntry, ...]:
+    """The suite's rows. This value changes whenever one of their results does."""
+    sql = """SELECT label, kind, seeds, method, revision, versions FROM entries JOIN methods ON id = method
+             WHERE suite = ? AND definition = ? ORDER BY label"""
+    return tuple(map(StoredEntry._make, store.query(sql, (suite.id, suite.definition_json))))
+
+
+def find_entry(entries: Sequence[StoredEntry], label: str) -> StoredEntry:
+    """The row that a user means, who may type its settings in another order or letter case."""
+
+    def words(text: str) -> list[str]:
+        return sorted(re.split("[:,]", text.lower().replace(" ", "")))
+
+    exact = [entry for entry in entries if entry.label == label]
+    found = exact or [entry for entry in entries if words(entry.label) == words(label)]
+    if len(found) != 1:
+        raise unknown_name("method on this board", label, (entry.label for entry in entries))
+    return found[0]
+
+
+def suite_info(suite: StoredSuite, entries: Sequence[StoredEntry]) -> SuiteInfo:
+    definition = suite.definition
+    return SuiteInfo(
+        name=suite.name,
+        key=suite.key,
+        description=suite.description,
+        task=definition.task,
+        definition=definition.describe(),
+        rank_by=definition.rank_by,
+        metrics=(*suite.columns, RTF),
+        scenes=suite.n_scenes,
+        methods=sum(entry.kind in ("plugin", "submission") for entry in entries),
+        hidden=bool(suite.hidden),
+    )
+
+
+def load_table(store: Store, suite: StoredSuite, entries: Sequence[StoredEntry]) -> ScoreTable:
+    sql = "SELECT scene, name, conditions, groups FROM suite_scenes WHERE suite = ? ORDER BY position"
+    numbers, names, conditions, groups = zip(*store.query(sql, (suite.id,)), strict=True)
+    # Two names in a suite may stand for one scene.
+    distinct, positions = np.unique(numbers, return_inverse=True)
+    values = np.empty((len(entries), len(suite.columns) + 1, len(names)))
+    counts = np.empty((len(entries), len(STATUSES), len(names)), np.int32)
+    described = []
+    for i, stored in enumerate(entries):
+        jobs, seeds = _load_jobs(store, stored, distinct, len(suite.columns))
+        entry = Entry(stored.label, stored.kind, stored.seeds)
+        values[i], counts[i] = (tally[:, positions] for tally in entry.tally(jobs, len(distinct)))
+        keys = np.column_stack([np.full(len(seeds), stored.method), distinct[jobs.scenes], seeds])
+        described.append(_explained(store, entry, jobs, keys))
+    parse = cache(json.loads)
+    return ScoreTable(
+        suite=suite_info(suite, entries),
+        versions=_versions(entries),
+        entries=described,
+        scenes=names,
+        conditions=list(map(parse, conditions)),
+        design=Design.of(list(map(parse, groups))),
+        values=values,
+        counts=counts,
+    )
+
+
+def _load_jobs(store: Store, entry: StoredEntry, scenes: Integer, n_columns: int) -> tuple[Jobs, Integer]:
+    """The entry's results on the sorted scene numbers `scenes`, and their seeds."""
+    rows = store.query(
+        """SELECT scene, seed, status, rtf, coalesce(means, ?) FROM results
+           WHERE method = ? AND scene BETWEEN ? AND ? AND seed < ?""",
+        (np.full(n_columns, np.nan, "<f8").tobytes(), entry.method, *scenes[[0, -1]].tolist(), entry.seeds),
+    ).fetchall()
+    *keys, rtf, means = zip(*rows, strict=True) if rows else [()] * 5
+    numbers, seeds, statuses = np.array(keys, np.intp)
+    values = np.column_stack(
+        [np.frombuffer(b"".join(means), "<f8").reshape(-1, n_columns), np.array(rtf, float)]
+    )
+    positions = np.searchsorted(scenes, numbers)
+    kept = scenes[positions] == numbers  # other suites' scenes may lie between ours
+    return Jobs(positions[kept], _STATUS_POSITIONS[statuses[kept]], values[kept]), seeds[kept]
+
+
+def _explained(store: Store, entry: Entry, jobs: Jobs, keys: Integer) -> Entry:
+    """`entry` with the stored words for its first unscored job and its first undefined score."""
+
+    def first(among: Integer) -> tuple[str, dict[str, str]]:
+        for key in keys[among[:1]].tolist():
+            for message, scores in store.query(f"SELECT message, scores FROM details WHERE {IS_JOB}", key):
+                return message, Scores.model_validate_json(scores).reasons if scores else {}
+        return "", {}
+
+    is_scored = jobs.statuses == STATUSES.index("scored")
+    message, faults = first(np.flatnonzero(~is_scored))
+    _, reasons = first(np.flatnonzero(is_scored & np.isnan(jobs.values[:, :-1]).any(axis=1)))
+    untimed = {} if entry.kind == "plugin" else {RTF: _NOT_TIMED}
+    return replace(entry, problem=message or next(iter(faults.values()), ""), reasons=reasons | untimed)
+
+
+def _versions(entries: Sequence[StoredEntry]) -> str:
+    """Those that scores depend on most. A method's details list all of its own."""
+    found = [
+        versions
+        for text in {entry.versions_json for entry in entries}
+        for versions in json.loads(text).values()
+    ]
+    used = {
+        name: sorted({versions[name] for versions in found if name in versions}) for name in _MAIN_VERSIONS
+    }
+    return ", ".join(f"{name} {' and '.join(numbers)}" for name, numbers in used.items() if numbers) or "none"

@@ -1,0 +1,127 @@
+"""The read side of the evaluator. The CLI, the web pages and reports see results through it alone."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+
+from sepbench.boards import models
+from sepbench.boards.comparison import compare
+from sepbench.boards.messages import to_message
+from sepbench.boards.ranking import build_board
+from sepbench.boards.score_table import ScoreTable
+from sepbench.errors import AccessDenied
+from sepbench.v1 import results_pb2 as pb
+from sepbench_services.evaluator.job_results import failures, job_results, scene_infos
+from sepbench_services.evaluator.queries import (
+    StoredEntry,
+    find_entry,
+    load_table,
+    stored_entries,
+    suite_info,
+)
+from sepbench_services.evaluator.scene_cache import SceneCache
+from sepbench_services.store.database import Store
+from sepbench_services.store.entries import load_method
+from sepbench_services.store.runs import latest_runs
+from sepbench_services.store.suites import StoredSuite, find_suite, list_suites
+
+_BATCH = 1000
+_N_EXTREMES = 5
+
+
+class ResultsService:
+    def __init__(self, store: Store, scenes: SceneCache) -> None:
+        self._store, self._scenes = store, scenes
+        # Their keys include each entry's revision, so a new result is never hidden by an old answer.
+        self._table = lru_cache(4)(self._load_table)
+        self._board = lru_cache(32)(self._build_board)
+
+    def list_suites(self, request: pb.ListSuitesRequest) -> pb.ListSuitesResponse:
+        infos = (suite_info(suite, stored_entries(self._store, suite)) for suite in list_suites(self._store))
+        return pb.ListSuitesResponse(suites=[to_message(info, pb.SuiteInfo) for info in infos])
+
+    def list_runs(self, request: pb.ListRunsRequest) -> pb.ListRunsResponse:
+        return pb.ListRunsResponse(runs=latest_runs(self._store))
+
+    def get_leaderboard(self, request: pb.GetLeaderboardRequest) -> pb.Board:
+        suite, entries = self._open(request.suite)
+        where = tuple(sorted(request.where.items()))
+        board = self._board(suite, entries, request.sort, request.statistic or "mean", request.by, where)
+        return to_message(board, pb.Board)
+
+    def compare(self, request: pb.CompareRequest) -> pb.Comparison:
+        suite, entries = self._open(request.suite)
+        if suite.hidden and request.where:
+            raise AccessDenied(f"{suite.name!r} is hidden, so it does not say which scenes have a condition")
+        a, b = (find_entry(entries, label).label for label in (request.a, request.b))
+        found = compare(self._table(suite, entries), a, b, request.metric, request.where)
+        return to_message(found, pb.Comparison)
+
+    def list_results(self, request: pb.ListResultsRequest) -> Iterator[pb.ListResultsResponse]:
+        suite, entries = self._open(request.suite)
+        for entry in [find_entry(entries, label) for label in request.methods] or entries:
+            for seed in range(entry.seeds):
+                for start in range(0, suite.n_scenes, _BATCH):
+                    jobs = job_results(self._store, suite, entry, seed, range(start, start + _BATCH))
+                    yield pb.ListResultsResponse(results=[to_message(job, pb.JobResult) for job in jobs])
+
+    def get_method(self, request: pb.GetMethodRequest) -> pb.MethodDetails:
+        suite, entries = self._open(request.suite)
+        entry, table = find_entry(entries, request.method), self._table(suite, entries)
+        scores = table.scores(table.suite.rank_by)[table.entry(entry.label)]
+        order = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
+        extremes = [
+            [models.SceneScore(scene=table.scenes[i], value=scores[i]) for i in end[:_N_EXTREMES]]
+            for end in (order[::-1], order)
+        ]
+        method, versions = load_method(self._store, entry.method).method, json.loads(entry.versions_json)
+        details = models.MethodDetails(
+            suite=table.suite,
+            row=self._default_board(suite, entries).row(entry.label),
+            plugin=method.name,
+            params_json=method.params_json,
+            fingerprint=method.fingerprint,
+            versions=versions.get("method") or versions.get("scoring", {}),
+            best=extremes[0],
+            worst=extremes[1],
+            failures=failures(self._store, suite, entry),
+        )
+        return to_message(details, pb.MethodDetails)
+
+    def list_scenes(self, request: pb.ListScenesRequest) -> pb.ListScenesResponse:
+        scenes = scene_infos(
+            self._store, find_suite(self._store, request.suite), request.offset, request.limit
+        )
+        return pb.ListScenesResponse(scenes=[to_message(scene, pb.SceneInfo) for scene in scenes])
+
+    def get_scene(self, request: pb.GetSceneRequest) -> pb.SceneDetails:
+        raise NotImplementedError
+
+    def get_signal(self, request: pb.GetSignalRequest) -> Iterator[pb.SignalPart]:
+        raise NotImplementedError
+
+    def _open(self, name: str) -> tuple[StoredSuite, tuple[StoredEntry, ...]]:
+        suite = find_suite(self._store, name)
+        return suite, stored_entries(self._store, suite)
+
+    def _load_table(self, suite: StoredSuite, entries: tuple[StoredEntry, ...]) -> ScoreTable:
+        return load_table(self._store, suite, entries)
+
+    def _build_board(
+        self,
+        suite: StoredSuite,
+        entries: tuple[StoredEntry, ...],
+        sort: str,
+        statistic: str,
+        by: str,
+        where: tuple[tuple[str, str], ...],
+    ) -> models.Board:
+        return build_board(
+            self._table(suite, entries), sort, cast(models.Statistic, statistic), by, dict(where)
+        )
+
+    def _default_board(self, suite: StoredSuite, entries: tuple[StoredEntry, ...]) -> models.Board:
+        return self._board(suite, entries, "", "mean", "", ())
