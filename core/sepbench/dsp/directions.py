@@ -9,6 +9,11 @@ from sepbench.arrays import Integer, Real
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
+_MASKING_SHARE = 0.1  # a peak masks about three times as widely as it gathers
+_GRID = np.linspace(0, 1, 128)  # radians
+_GRID_SPAN = 6  # mean deviations
+_GRID_RHO = 450
+
 
 def spread_frames(values: Array, limit: int) -> Array:
     """A view of at most `limit` evenly spaced entries of the last axis: enough for an estimate."""
@@ -20,3 +25,47 @@ def row_histograms(cells: Integer, weights: Real, n_cells: int) -> Real:
     flat = cells + n_cells * np.arange(len(cells))[:, None]
     totals = np.bincount(flat.ravel(), weights.ravel(), len(cells) * n_cells)
     return totals.reshape(-1, n_cells).astype(np.float32)
+
+
+def unit_vectors(angles: Real) -> Real:
+    """Angles `(...)` in radians as `(..., 2)`."""
+    return np.stack([np.cos(angles), np.sin(angles)], axis=-1).astype(np.float32)
+
+
+def projection_peaks(lines: Real, weights: Real, n_peaks: int, rho: float) -> Integer:
+    """Nonlinear projection column masking (Zhou et al. 2011): which `lines` gather the most weight.
+
+    Each peak maximises the sum of `weights * exp(-rho sin²δ)`, where δ is a line's angle to it. The
+    lines around a peak then lose their weight, so that its shoulder is not taken for the next.
+
+    Args:
+        lines: Unit vectors `(lines, channels)`.
+        weights: `(problems, lines)`.
+
+    Returns:
+        Indices into `lines`, `(problems, n_peaks)`, strongest first.
+    """
+    distance = np.maximum(1 - (lines @ lines.T) ** 2, 0)
+    nearness = np.exp(-np.minimum(rho * distance, 40))  # denormal numbers would slow the product
+    peaks = np.empty((len(weights), n_peaks), np.intp)
+    for peak in peaks.T:
+        peak[:] = (weights @ nearness).argmax(1)
+        weights = weights * -np.expm1(-rho * _MASKING_SHARE * distance[peak])
+    return peaks
+
+
+def peak_angles(angles: Real, weights: Real, n_peaks: int) -> Real:
+    """`projection_peaks` in a plane, for each row of `(problems, points)`: ascending `(problems, n_peaks)`.
+
+    Each row's angles are first stretched to the same spread, so that directions a fraction of a degree
+    apart are resolved as well as distant ones. They must not straddle a jump of π.
+    """
+    total = weights.sum(1, keepdims=True) + 1e-30
+    centre = np.vecdot(weights, angles)[:, None] / total
+    offsets = angles - centre
+    span = _GRID_SPAN * np.vecdot(weights, np.abs(offsets))[:, None] / total + 1e-6
+    cells = np.rint((offsets / span + 0.5) * (len(_GRID) - 1))
+    inside = np.clip(cells, 0, len(_GRID) - 1)
+    density = row_histograms(inside.astype(np.intp), weights * (cells == inside), len(_GRID))
+    peaks = _GRID[np.sort(projection_peaks(unit_vectors(_GRID), density, n_peaks, _GRID_RHO))]
+    return (centre + (peaks - 0.5) * span).astype(np.float32)

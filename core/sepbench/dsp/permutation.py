@@ -27,9 +27,13 @@ def reorder(values: Array, order: Integer) -> Array:
     return values[order.T, np.arange(len(order))]  # type: ignore[return-value]
 
 
-def align_by_correlation(power: Real) -> Integer:
-    """The order in which bins are active together, from powers or masks `(sources, bins, frames)`."""
-    return align_profiles(_activity(power))
+def align_by_correlation(power: Real, start: Integer | None = None) -> Integer:
+    """The order in which bins are active together, from powers or masks `(sources, bins, frames)`.
+
+    An order to `start` from is taken to be right for most bins, and only the rest are corrected.
+    """
+    bands = _Bands(_activity(power))
+    return bands.align() if start is None else bands.refine(start)
 
 
 def align_by_direction(mixing: Complex, frequencies: Real, max_delay: float = DEFAULT_MAX_DELAY) -> Integer:
