@@ -73,7 +73,13 @@ def decompose(references: Real, estimates: Real, n_taps: int, *, with_filters: b
     # Energies are found by subtraction. Taking out the best plain gains first keeps the subtraction
     # exact for a nearly perfect estimate, whose artefacts would drown in the rounding of its own energy.
     gains = _best_gains(gram, products[n_signals:, :n_signals])
-    correlations, remainder = correlate(references, estimates, gains, n_taps)
+    if n_taps > 1:
+        correlations, remainder = correlate(references, estimates, gains, n_taps)
+    else:  # lag 0 is known already, and to about 140 dB
+        recipe = np.eye(len(products))
+        recipe[n_signals:, :n_signals] = -gains
+        lag_zero = recipe @ products @ recipe.T
+        correlations, remainder = lag_zero[:, :n_signals, None], lag_zero.diagonal()[n_signals:]
     auto, cross = correlations[:n_signals], correlations[n_signals:]
 
     def energy_with(weights: Real) -> Real:
@@ -92,7 +98,9 @@ def decompose(references: Real, estimates: Real, n_taps: int, *, with_filters: b
         others[:, own] = 0
         difference[:, own] -= np.tile(np.eye(n_channels), (len(estimates), 1))
         own_cross = cross[:, own] + np.tensordot(others, auto[:, own], 1)
-        own_fits.append(joint if n_sources == 1 else fit(auto[own, own], own_cross, with_filters=with_filters))
+        own_fits.append(
+            joint if n_sources == 1 else fit(auto[own, own], own_cross, with_filters=with_filters)
+        )
         distortion[source] = by_estimate(energy_with(others) - own_fits[-1].explained)
         error[source] = by_estimate(energy_with(difference))
 

@@ -1,0 +1,129 @@
+"""Estimates beside one kind of reference, and what can be measured on them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sepbench.arrays import Integer, Real
+from sepbench.errors import NotApplicable
+from sepbench.metrics.decomposition import Decomposition, decibels, decompose
+from sepbench.metrics.inputs import frames, is_silent
+from sepbench.metrics.matching import best_match
+from sepbench.metrics.v4 import score_frames
+from sepbench.scoring.catalogue import CAP_DB, Measured, Undefined, Value
+from sepbench.scoring.perceptual import PairMetric
+
+
+class Comparison:
+    """Finite `(sources, channels, samples)` arrays. Estimate `order[j]` is scored against reference `j`."""
+
+    def __init__(
+        self, references: Real, estimates: Real, sample_rate: int, n_taps: int, with_filters: bool
+    ) -> None:
+        self.references, self.estimates, self.sample_rate = references, estimates, sample_rate
+        self.order: Integer = np.arange(len(references))
+        self._n_taps, self._with_filters = n_taps, with_filters
+        self._present, self._silent = ~is_silent(references), is_silent(estimates)
+        self._decompositions: dict[tuple[int, bool], Decomposition] = {}
+
+    @property
+    def lost_dimensions(self) -> float:
+        """The worst conditioning met so far."""
+        return max((parts.lost_dimensions for parts in self._decompositions.values()), default=0.0)
+
+    def best_order(self) -> Integer:
+        """By SIR, as in BSS Eval. With estimates to spare it is by SDR, since noise can have a fair SIR."""
+        parts, order = self._parts(self._n_taps), np.empty_like(self.order)
+        one_each = 1 < self._present.sum() == (~self._silent).sum()
+        matched = best_match((parts.sir if one_each else parts.sdr)[self._present])
+        order[self._present] = matched
+        spare = [index for index in range(len(self.estimates)) if index not in matched]
+        order[~self._present] = spare[: len(order) - len(matched)]
+        return order
+
+    def bss_eval(self) -> Measured:
+        return self._v3(self._parts(self._n_taps))
+
+    def gain_only(self) -> Measured:
+        return self._v3(self._parts(1))
+
+    def scale_invariant(self) -> Measured:
+        """Le Roux et al. (2019), with one gain for all channels and no mean removed."""
+        parts = self._parts(1, joined=self.references.shape[1] > 1)
+        return self._ratios(sdr=parts.sdr, sir=parts.sir, sar=decibels(parts.target, parts.artefacts))
+
+    def snr(self) -> Measured:
+        return self._ratios(snr=self._parts(1).image_sdr)
+
+    def v4(self) -> Measured:
+        windows = frames(self.references.shape[-1], self.sample_rate, self.sample_rate)
+        scores = score_frames(self.references, self.estimates, self.order, self._parts(self._n_taps), windows)
+
+        def median(by_frame: Real) -> Value:
+            counted = by_frame[~np.isnan(by_frame)].clip(-CAP_DB, CAP_DB)
+            return float(np.median(counted)) if counted.size else Undefined("no frame holds all references")
+
+        return {
+            name: self._where_defined(lambda j, values=values: median(values[j]), name)  # type: ignore[misc]
+            for name, values in scores._asdict().items()
+        }
+
+    def each(self, metric: PairMetric) -> list[Value]:
+        """`metric` on every matched pair, averaged over the channels in which the reference sounds."""
+
+        def attempt(reference: Real, estimate: Real) -> Value:
+            try:
+                pairs = zip(reference, estimate, strict=True)
+                values = [metric(a.copy(), b.copy(), self.sample_rate) for a, b in pairs if a.any()]
+                value = float(np.mean(values))
+            except NotApplicable as error:
+                return Undefined(str(error))
+            except Exception as error:  # one clip that a metric cannot take must not cost the other scores
+                return Undefined(f"{type(error).__name__}: {error}")
+            return value if np.isfinite(value) else Undefined(f"the metric gave {value}")
+
+        def measure(j: int) -> Value:
+            reference = self.references[j]
+            value = attempt(reference, self.estimates[self.order[j]])
+            if isinstance(value, Undefined):
+                # The estimate is to blame if a perfect one would have had a score.
+                at_fault = not isinstance(attempt(reference, reference), Undefined)
+                return Undefined(f"source {j + 1}: {value.reason}", at_fault)
+            return value
+
+        return self._where_defined(measure)
+
+    def _parts(self, n_taps: int, joined: bool = False) -> Decomposition:
+        if (n_taps, joined) not in self._decompositions:
+            references, estimates = (
+                sources.reshape(len(sources), 1, -1) if joined else sources
+                for sources in (self.references, self.estimates)
+            )
+            parts = decompose(references, estimates, n_taps, with_filters=self._with_filters)
+            self._decompositions[n_taps, joined] = parts
+        return self._decompositions[n_taps, joined]
+
+    def _v3(self, parts: Decomposition) -> Measured:
+        sdr = parts.image_sdr if self.references.shape[1] > 1 else parts.sdr
+        return self._ratios(sdr=sdr, isr=parts.isr, sir=parts.sir, sar=parts.sar)
+
+    def _ratios(self, **tables: Real) -> Measured:
+        """The matched entries of `(references, estimates)` tables, capped."""
+        sources = np.arange(len(self.order))
+        return {
+            name: self._where_defined(table[sources, self.order].clip(-CAP_DB, CAP_DB).item, name)
+            for name, table in tables.items()
+        }
+
+    def _where_defined(self, measure: Callable[[int], Value], quantity: str = "") -> list[Value]:
+        values: list[Value] = []
+        for j, estimate in enumerate(self.order):
+            if not self._present[j]:
+                values.append(Undefined(f"reference {j + 1} is silent"))
+            elif self._silent[estimate]:
+                values.append(Undefined(f"estimate {estimate + 1} is silent", output_at_fault=True))
+            elif quantity == "sir" and self._present.sum() < 2:
+                values.append(Undefined("there is no other source to interfere"))
+            else:
+                values.append(measure(j))
+        return values

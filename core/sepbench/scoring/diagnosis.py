@@ -1,0 +1,98 @@
+"""Faults of an estimate that would otherwise show only as a low score."""
+
+import numpy as np
+
+from sepbench.arrays import Real
+
+_LAG_SECONDS = 1  # at least this far each way is searched
+_LAG_BLOCKS = 6  # of a long signal, only the loudest blocks are searched
+_LEAST_CORRELATION = 0.3  # below it, an estimate resembles no reference at any lag
+_LEAST_GAIN = 1.05  # a shift must shrink the unexplained energy by this factor
+_LEAST_CLIPPED = 8
+_MUTE_BLOCK = 256
+_LEAST_MUTED = 0.05
+
+
+def find_lags(references: Real, estimates: Real, sample_rate: int) -> list[int]:
+    """How many samples late each estimate is on the reference it most resembles; negative if early."""
+    references, estimates = _unit_mono(references), _unit_mono(estimates)
+    n_samples = references.shape[1]
+    n_fft = 1 << (2 * min(n_samples, _LAG_SECONDS * sample_rate) - 1).bit_length()
+    reference_spectra = _spectra(references, starts := _loudest_starts(references, n_fft), n_fft).conj()
+    lags = []
+    for estimate, spectra in zip(estimates, _spectra(estimates, starts, n_fft), strict=True):
+        circular = np.abs(np.fft.irfft((reference_spectra * spectra).sum(axis=1)))
+        source, peak = divmod(int(circular.argmax()), n_fft)
+        # The blocks wrap around, so a peak stands for two lags. The whole signals decide between them.
+        fits = {lag: _correlation(references[source], estimate, lag) for lag in (peak, peak - n_fft)}
+        lag = max(fits, key=fits.__getitem__)
+        unshifted = np.abs(references @ estimate).max()
+        helps = (
+            fits[lag] > _LEAST_CORRELATION and 1 - unshifted**2 > _LEAST_GAIN * (1 - fits[lag] ** 2) + 1e-5
+        )
+        lags.append(lag if helps else 0)
+    return lags
+
+
+def describe_lag(lag: int) -> str:
+    return f"{'lags' if lag > 0 else 'is early'} by {abs(lag)} sample{'s' * (abs(lag) > 1)}"
+
+
+def shift_back(estimate: Real, lag: int) -> Real:
+    """`(channels, samples)` moved `lag` samples earlier, with zeros where nothing is known."""
+    padded = np.pad(estimate, ((0, 0), (max(-lag, 0), max(lag, 0))))
+    return padded[:, max(lag, 0) :][:, : estimate.shape[1]]
+
+
+def clipping(reference: Real, estimate: Real) -> str | None:
+    count = _count_at_peak(estimate)
+    if count < _LEAST_CLIPPED or count <= 2 * _count_at_peak(reference):
+        return None
+    return f"is clipped: {count} samples sit at its peak of {np.abs(estimate).max():.4g}"
+
+
+def muting(reference: Real, estimate: Real, sample_rate: int) -> str | None:
+    whole = estimate.shape[1] // _MUTE_BLOCK * _MUTE_BLOCK
+    truth, output = (x[:, :whole].reshape(len(x), -1, _MUTE_BLOCK) for x in (reference, estimate))
+    if output[..., 0].all():
+        return None
+    muted, energy = ~output.any(axis=(0, 2)), np.einsum("cbt,cbt->b", truth, truth, dtype=np.float64)
+    if energy[muted].sum() <= _LEAST_MUTED * energy.sum():
+        return None
+    seconds, share = muted.sum() * _MUTE_BLOCK / sample_rate, energy[muted].sum() / energy.sum()
+    return f"is silent for {seconds:.2f} s, which hold {share:.0%} of its reference's energy"
+
+
+def _count_at_peak(signal: Real) -> int:
+    return sum(int(np.count_nonzero(signal == peak)) for peak in {signal.min(), signal.max()} if peak)
+
+
+def _unit_mono(sources: Real) -> Real:
+    """`(sources, samples)` without an offset, each of unit energy unless silent."""
+    mono = sources.sum(axis=1)
+    mono -= mono.mean(axis=1, keepdims=True)
+    norms = np.sqrt(np.einsum("st,st->s", mono, mono, dtype=np.float64))
+    mono /= np.maximum(norms, np.finfo(mono.dtype).tiny)[:, None]
+    return np.asarray(mono)
+
+
+def _loudest_starts(signals: Real, length: int) -> list[int]:
+    """Where the blocks start that hold most of the signals, among them each signal's loudest."""
+    starts = np.arange(0, signals.shape[1], length)
+    energy = np.array([np.vecdot(block, block) for block in np.split(signals, starts[1:], axis=1)])
+    chosen = {*energy.argmax(axis=0), *energy.sum(axis=1).argsort()[-_LAG_BLOCKS:]}
+    return [int(starts[index]) for index in sorted(chosen)]
+
+
+def _spectra(signals: Real, starts: list[int], n_fft: int) -> Real:
+    blocks = np.zeros((len(signals), len(starts), n_fft), signals.dtype)
+    for index, start in enumerate(starts):
+        block = signals[:, start : start + n_fft]
+        blocks[:, index, : block.shape[1]] = block
+    return np.fft.rfft(blocks, norm="ortho")  # type: ignore[return-value]
+
+
+def _correlation(reference: Real, estimate: Real, lag: int) -> float:
+    early, late = (reference, estimate) if lag >= 0 else (estimate, reference)
+    late = late[abs(lag) :]
+    return abs(float(early[: len(late)] @ late))
