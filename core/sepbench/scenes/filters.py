@@ -1,0 +1,41 @@
+"""Impulse responses: bringing them to a scene's rate, and applying them."""
+
+import numpy as np
+
+from sepbench.arrays import Real
+from sepbench.audio import resample
+
+MAX_RESPONSE_SECONDS = 10
+_RINGING_SECONDS = 0.002  # room on both sides for the ringing of band-limited interpolation
+_BATCH_SAMPLES = 1 << 16  # transformed at once: small enough for the processor's cache
+
+
+def at_rate(response: Real, from_rate: int, to_rate: int, delays: Real | float = 0.0) -> Real:
+    """The same filter `(channels, taps)` at `to_rate`, after `delays` for each channel in input samples."""
+    if from_rate == to_rate and not np.any(delays):
+        return response.astype(np.float32)
+    margin = round(_RINGING_SECONDS * from_rate)
+    shifts = margin + np.reshape(delays, (-1, 1))
+    taps = response.shape[1] + int(np.ceil(shifts.max())) + margin
+    ramps = np.exp(-2j * np.pi * shifts * np.fft.rfftfreq(taps))
+    delayed = np.fft.irfft(np.fft.rfft(response, taps) * ramps, taps) * (from_rate / to_rate)
+    return resample(delayed.astype(np.float32), from_rate, to_rate)
+
+
+def convolve(signal: Real, response: Real, out: Real) -> None:
+    """Fill `out` `(channels, samples)` with `signal` `(samples,)` through `response`, by overlap-save."""
+    overlap = response.shape[1] - 1
+    if overlap == 0:
+        np.multiply(response, signal, out=out)
+        return
+    n_fft = 1 << max(11, (2 * overlap).bit_length())
+    step = n_fft - overlap
+    padded = np.zeros(-(-len(signal) // step) * step + overlap, np.float32)
+    padded[overlap : overlap + len(signal)] = signal
+    blocks = np.lib.stride_tricks.sliding_window_view(padded, n_fft)[::step]
+    transfer = np.fft.rfft(response, n_fft)[:, None]
+    batch = max(1, _BATCH_SAMPLES // n_fft)
+    for first in range(0, len(blocks), batch):
+        filtered = np.fft.irfft(transfer * np.fft.rfft(blocks[first : first + batch]))[..., overlap:]
+        target = out[:, first * step : (first + batch) * step]
+        target[:] = filtered.reshape(len(out), -1)[:, : target.shape[1]]

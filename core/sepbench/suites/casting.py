@@ -1,0 +1,107 @@
+"""Choosing who plays in each scene, so that recordings are used evenly and no combination twice."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations, count, zip_longest
+from pathlib import Path
+from random import Random
+
+from sepbench.errors import InputError
+from sepbench.scenes.clips import read_mono
+from sepbench.scenes.mix import MAX_CLIPS, Source
+from sepbench.suites.corpus import Speaker
+from sepbench.suites.library import Library
+
+_EXCERPTS_TRIED = 12
+_AUDIBLE_RMS = 0.003  # -50 dB re full scale
+
+
+@dataclass(frozen=True)
+class Cast:
+    sources: tuple[Source, ...]
+    groups: tuple[str, ...]  # its speakers, or its song
+    conditions: dict[str, str] = field(default_factory=dict)
+
+
+def talkers(library: Library, sexes: Sequence[str], seconds: float, rng: Random) -> Iterator[Cast]:
+    """Every combination of different speakers' clips, new speakers first. A sex of "" is either."""
+    speakers = library.corpus.speakers
+    pools = {sex: [speaker for speaker in speakers if sex in ("", speaker.sex)] for sex in sexes}
+    for sex, needed in Counter(sexes).items():
+        if len(pools[sex]) < needed:
+            kind = {"f": "female speakers", "m": "male speakers", "": "speakers"}[sex]
+            raise InputError(
+                f"a scene needs {needed} {kind}, and {library.corpus.root} has {len(pools[sex])}; "
+                "name files f_SPEAKER_1.wav and m_SPEAKER_1.wav"
+            )
+    for take in count():
+        exhausted = True
+        for team in _teams(pools, sexes, rng):
+            names = tuple(speaker.name for speaker in team)
+            takes = math.prod(len(speaker.clips) for speaker in team)
+            if take < takes:
+                exhausted = False
+                choice = take + Random(str(sorted(names))).randrange(takes)
+                firsts = {}
+                for speaker in sorted(team, key=lambda speaker: speaker.name):
+                    choice, firsts[speaker.name] = divmod(choice, len(speaker.clips))
+                sources = tuple(_speech(library, one, firsts[one.name], seconds, rng) for one in team)
+                yield Cast(sources, names, {"sexes": "+".join(sorted(one.sex or "?" for one in team))})
+        if exhausted:
+            return
+
+
+def _teams(pools: dict[str, list[Speaker]], sexes: Sequence[str], rng: Random) -> Iterator[list[Speaker]]:
+    """Every set of speakers once. They are dealt like cards, so neighbouring sets share nobody."""
+    needed = Counter(sexes)
+    total = math.prod(math.comb(len(pools[sex]), n) for sex, n in needed.items())
+    seen: set[frozenset[str]] = set()
+    while len(seen) < total:
+        decks = {sex: rng.sample(pool, len(pool)) for sex, pool in pools.items()}
+        while all(len(decks[sex]) >= n for sex, n in needed.items()):
+            team = [decks[sex].pop() for sex in sexes]
+            names = frozenset(f"{speaker.sex} {speaker.name}" for speaker in team)
+            if names not in seen:
+                seen.add(names)
+                yield team
+
+
+def _speech(library: Library, speaker: Speaker, first: int, seconds: float, rng: Random) -> Source:
+    """`seconds` of a speaker: an excerpt of clip `first`, or that clip and the following ones."""
+    clips, missing = [], seconds
+    for clip in (speaker.clips[first:] + speaker.clips[:first])[:MAX_CLIPS]:
+        if missing <= 0:
+            break
+        clips.append(library.asset(clip))
+        missing -= library.seconds(clip)
+    return Source(clips=tuple(clips), start=_start(library.seconds(speaker.clips[first]) - seconds, rng))
+
+
+def stems(library: Library, n_sources: int, seconds: float, rng: Random) -> Iterator[Cast]:
+    """Every combination of stems of one song, time-aligned, taking the songs in turn."""
+    songs = library.corpus.songs
+    if max(map(len, songs.values()), default=0) < n_sources:
+        raise InputError(f"no song in {library.corpus.root} has {n_sources} stems")
+    for turn in zip_longest(*(combinations(paths, n_sources) for paths in songs.values())):
+        for song, paths in rng.sample(list(zip(songs, turn, strict=True)), len(songs)):
+            if paths and (sources := _excerpt(library, rng.sample(paths, n_sources), seconds, rng)):
+                yield Cast(sources, (song,), {"song": song})
+
+
+def _excerpt(library: Library, paths: list[Path], seconds: float, rng: Random) -> tuple[Source, ...] | None:
+    """A stretch in which every stem plays, if one is found."""
+    clips = [library.asset(path) for path in paths]
+    slack = min(map(library.seconds, paths)) - seconds
+    for _ in range(_EXCERPTS_TRIED):
+        start = _start(slack, rng)
+        if all(
+            read_mono(clip, library.locate, 16_000, start, seconds).std() > _AUDIBLE_RMS for clip in clips
+        ):
+            return tuple(Source(clips=(clip,), start=start) for clip in clips)
+    return None
+
+
+def _start(slack: float, rng: Random) -> float:
+    return math.floor(100 * rng.random() * max(0, slack)) / 100

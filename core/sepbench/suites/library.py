@@ -1,0 +1,68 @@
+"""The files that a suite is built from."""
+
+from collections.abc import Mapping
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from sepbench.audio import AudioInfo, audio_info
+from sepbench.scenes.recipe import Asset
+from sepbench.suites.corpus import DATA, STARTER, Corpus
+
+KEMAR = DATA / "hrtf" / "kemar.sofa"
+
+
+class Library:
+    """Hands files to scene tables, reading each once, and remembers where they are."""
+
+    def __init__(self, folder: Path, options: Mapping[str, Path]) -> None:
+        self.folder = folder  # what a suite file's paths are relative to
+        self.paths: dict[str, Path] = {}  # by hash
+        self.notes: set[str] = set()  # sentences to add to the suite's description
+        self.unused = set(options)
+        self._options = options
+        self._assets: dict[Path, Asset] = {}
+        self._infos: dict[Path, AudioInfo] = {}
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        root = self.option("corpus")
+        return Corpus(root) if root else STARTER
+
+    def option(self, name: str) -> Path | None:
+        """What the user gave as `--corpus`, `--hrtf` or `--rir`."""
+        self.unused.discard(name)
+        return self._options.get(name)
+
+    def inside(self, folder: Path) -> Self:
+        """The same library, for paths that are relative to `folder`."""
+        library = copy(self)
+        library.folder = folder
+        return library
+
+    def file(self, written: str) -> Path:
+        """The path that a suite file or a manifest names, whichever system it was written on."""
+        return self.folder / Path(written.replace("\\", "/")).expanduser()
+
+    def asset(self, path: Path) -> Asset:
+        if path not in self._assets:
+            self._assets[path] = Asset.of(path)
+            self.paths[self._assets[path].sha256] = path.absolute()
+        return self._assets[path]
+
+    def audio_asset(self, written: str) -> Asset:
+        """A file that a suite file names, checked to be audio."""
+        self.info(self.file(written))
+        return self.asset(self.file(written))
+
+    def locate(self, asset: Asset) -> Path:
+        return self.paths[asset.sha256]
+
+    def info(self, path: Path) -> AudioInfo:
+        if path not in self._infos:
+            self._infos[path] = audio_info(path)
+        return self._infos[path]
+
+    def seconds(self, path: Path) -> float:
+        return self.info(path).n_samples / self.info(path).sample_rate

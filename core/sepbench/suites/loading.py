@@ -1,0 +1,179 @@
+"""From a suite's name, file or folder to its scenes."""
+
+import os
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from pydantic import Field
+
+from sepbench.errors import InputError, unknown_name
+from sepbench.records import Record
+from sepbench.scenes.recipe import Asset
+from sepbench.scenes.scene import Scene
+from sepbench.suites.corpus import DATA
+from sepbench.suites.library import Library
+from sepbench.suites.problems import at, require_known_keys
+from sepbench.suites.suite import MAX_SCENES, Name, Suite, SuiteScene
+from sepbench.suites.table import SceneTable, Several
+from sepbench.suites.text import read_text
+
+VERSION = 1
+_BUILTIN = DATA / "suites"
+_TABLES = {  # imported on demand
+    "mix": "sepbench.suites.mixes:MixTable",
+    "recorded": "sepbench.suites.recordings:RecordedTable",
+    "manifest": "sepbench.suites.manifest:ManifestTable",
+    "dataset": "sepbench.suites.datasets:DatasetTable",
+    "saliency": "sepbench.saliency.scenes:SaliencyScenes",
+}
+AnyPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class LoadedSuite:
+    """A suite, and where its files are on this machine."""
+
+    suite: Suite
+    paths: dict[str, Path]  # by hash
+    notes: tuple[str, ...] = ()  # what the user should be told before a run; also in the description
+
+    def locate(self, asset: Asset) -> Path:
+        return self.paths[asset.sha256]
+
+    def render(self, scene: SuiteScene) -> Scene:
+        return scene.recipe.render(self.locate)
+
+
+class SuiteFile(Record):
+    """The top level of a suite file."""
+
+    version: int
+    name: Name
+    description: str = ""
+    methods: Several[str] | tuple[()] = ()
+    hidden: bool = False
+    scoring: dict[str, Any] = Field(default_factory=dict)
+    scenes: Several[dict[str, Any]]
+
+
+def builtin_suites() -> dict[str, str]:
+    """Each built-in suite's description, by name."""
+    return {name: _parse(path).description for name, path in _builtin_files().items()}
+
+
+def suite_name(name_or_path: AnyPath) -> str:
+    """The name under which `load_suite` files results. What is no file or folder is a name."""
+    path = Path(name_or_path)
+    if str(name_or_path) in _builtin_files() or not os.path.exists(path):  # noqa: PTH110 - never raises
+        return str(name_or_path)
+    return _describe(path).name
+
+
+def load_suite(
+    name_or_path: AnyPath,
+    corpus: AnyPath | None = None,
+    hrtf: AnyPath | None = None,
+    rir: AnyPath | None = None,
+) -> LoadedSuite:
+    """A built-in suite, a TOML file, a CSV manifest or a dataset's folder. No scene is rendered."""
+    builtin = _builtin_files()
+    path = builtin.get(str(name_or_path), Path(name_or_path))
+    if not os.path.exists(path):  # noqa: PTH110 - never raises
+        if path.suffix or len(path.parts) > 1:
+            raise InputError(f"{path}: no such file or folder")
+        raise unknown_name("suite", str(name_or_path), builtin)
+    options = {"corpus": corpus, "hrtf": hrtf, "rir": rir}
+    library = Library(path.parent, {key: Path(value) for key, value in options.items() if value})
+    return _expand(_describe(path), library, name_or_path)
+
+
+def single_scene_suite(
+    mixture: AnyPath, references: Sequence[AnyPath], name: str | None = None, **scoring: Any
+) -> LoadedSuite:
+    """One mixture with its references, named after it by default. `scoring` takes `[scoring]`'s keys."""
+    table = {"kind": "recorded", "mixture": str(mixture), "references": list(map(str, references))}
+    with at(mixture):
+        file = SuiteFile(version=VERSION, name=name or Path(mixture).stem, scoring=scoring, scenes=(table,))
+    return _expand(file, Library(Path(), {}), mixture)
+
+
+def _builtin_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_BUILTIN.glob("*.toml"))}
+
+
+def _describe(path: Path) -> SuiteFile:
+    """A suite file, or the one that a manifest or a dataset implies."""
+    if path.is_dir():
+        name, table = path.resolve().name, {"kind": "dataset", "folder": path.name or "."}
+    elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
+        name, table = path.stem, {"kind": "manifest", "file": path.name}
+    else:
+        return _parse(path)
+    with at(path):
+        return SuiteFile(version=VERSION, name=name, scenes=(table,))
+
+
+def _parse(path: Path) -> SuiteFile:
+    text = read_text(path)
+    with at(path):
+        try:
+            document = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            hint = ". Write Windows paths in 'single quotes'" if "\\" in text else ""
+            raise InputError(f"not valid TOML: {error}{hint}") from error
+        if document.get("version", VERSION) != VERSION:
+            raise InputError(
+                f"this release reads suite files of version {VERSION}, not {document['version']!r}"
+            )
+        if "version" not in document:
+            raise InputError(f"start the file with: version = {VERSION}")
+        require_known_keys(document, SuiteFile)
+        return SuiteFile.model_validate({"name": path.stem} | document)
+
+
+def _expand(file: SuiteFile, library: Library, origin: object) -> LoadedSuite:
+    scenes: list[SuiteScene] = []
+    for number, keys in enumerate(file.scenes, 1):
+        several = len(file.scenes) > 1
+        with at(f"{origin}, [[scenes]] table {number}" if several else origin):
+            table = _table({"name": f"{file.name}-{number}" if several else file.name} | keys)
+            scenes += table.expand(library)
+            if len(scenes) > MAX_SCENES:
+                raise InputError(f"a suite may have at most {MAX_SCENES:,} scenes")
+    with at(origin):
+        if library.unused:
+            raise InputError(f"this suite has no use for --{min(library.unused)}")
+        _require_distinct(scenes)
+        notes = tuple(sorted(library.notes))
+        suite = Suite.model_validate(
+            {
+                "name": file.name,
+                "description": " ".join((file.description, *notes)).strip(),
+                "definition": {"task": "separation"} | file.scoring,
+                "scenes": scenes,
+                "methods": file.methods,
+                "hidden": file.hidden,
+            }
+        )
+    return LoadedSuite(suite, library.paths, notes)
+
+
+def _table(keys: dict[str, Any]) -> SceneTable:
+    kind = str(keys.get("kind", "mix"))
+    if kind not in _TABLES:
+        raise unknown_name("kind", kind, _TABLES)
+    table: type[SceneTable] = resolve_name(_TABLES[kind])
+    require_known_keys(keys, table)
+    return table.model_validate(keys)
+
+
+def _require_distinct(scenes: Sequence[SuiteScene]) -> None:
+    """A repeated scene would count twice in every mean, and narrow every interval."""
+    seen: dict[str, SuiteScene] = {}
+    for scene in scenes:
+        if (first := seen.setdefault(scene.id, scene)) is not scene:
+            raise InputError(f"scenes {first.name!r} and {scene.name!r} are the same")

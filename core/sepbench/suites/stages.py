@@ -1,0 +1,130 @@
+"""Stages: a head, a room or a panner, ready to have sources placed at azimuths."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from sepbench.audio import audio_files
+from sepbench.errors import InputError
+from sepbench.records import Record
+from sepbench.scenes.directions import Directions
+from sepbench.scenes.room import Room, Rt60, Size
+from sepbench.scenes.spaces import Gains, Geometry, Measured, PerSource, Point, Sofa, sofa_directions
+from sepbench.suites.library import KEMAR, Library
+from sepbench.suites.table import Several
+
+_AZIMUTH_IN_NAME = re.compile(r"az(?:imuth)?[_ ]?([mp+-]?)(\d+(?:\.\d+)?)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Placement:
+    space: Sofa | Measured | Room | Gains
+    conditions: dict[str, str] = field(default_factory=dict)
+    geometry: Geometry | None = None
+
+
+Stage: TypeAlias = Callable[[Sequence[float]], Placement]
+
+
+def format_angles(azimuths: Sequence[float]) -> str:
+    return f"({','.join(f'{azimuth:g}' for azimuth in azimuths)})"
+
+
+def pan(azimuths: Sequence[float]) -> Placement:
+    """Constant-power panning between two channels, from left at -90° to right at 90°."""
+    angles = [math.radians(azimuth + 90) / 2 for azimuth in azimuths]
+    return Placement(Gains(gains=tuple((round(math.cos(a), 6), round(math.sin(a), 6)) for a in angles)))
+
+
+def head(library: Library, path: Path, azimuths: Sequence[float]) -> Placement:
+    file = library.asset(path)
+    space = Sofa(file=file, azimuths=tuple(azimuths))
+    if path == KEMAR and all(azimuth % 5 == 0 for azimuth in azimuths):
+        return Placement(space)  # measured every 5°: the built-in suites need not open it
+    return Placement(space, _look_up(sofa_directions(path, file.sha256), azimuths)[1])
+
+
+def measured_rooms(library: Library, path: Path) -> list[Stage]:
+    """A SOFA file, or a folder of them or of audio files with an azimuth in their names."""
+    sofa_files = sorted(path.glob("[!.]*.[sS][oO][fF][aA]")) if path.is_dir() else [path]
+    rooms: dict[str, Stage] = {file.stem: partial(head, library, file) for file in sofa_files}
+    files: dict[str, dict[float, Path]] = defaultdict(dict)
+    for file in audio_files(path) if path.is_dir() else ():
+        if match := _AZIMUTH_IN_NAME.search(file.stem):
+            room = str(file.relative_to(path).parent / file.stem.replace(match[0], "").strip("_- "))
+            azimuth = -float(match[2]) if match[1].lower() in ("m", "-") else float(match[2])
+            if (other := files[room].setdefault(azimuth, file)) != file:
+                raise InputError(f"{other} and {file} are both responses for azimuth {azimuth:g}°")
+    for room, responses in files.items():
+        name = path.resolve().name if room == "." else room
+        rooms[name] = partial(_measured, library, f"{path} (room {name})", responses)
+    if not rooms:
+        raise InputError(f"{path} holds no responses: expected SOFA files, or names such as office_az-30.wav")
+    return [labelled(stage, room=name) for name, stage in rooms.items()]
+
+
+def labelled(stage: Stage, **conditions: str) -> Stage:
+    def place(azimuths: Sequence[float]) -> Placement:
+        placement = stage(azimuths)
+        return Placement(placement.space, conditions | placement.conditions, placement.geometry)
+
+    return place
+
+
+def _measured(
+    library: Library, origin: str, files: dict[float, Path], azimuths: Sequence[float]
+) -> Placement:
+    indices, conditions = _look_up(Directions(origin, np.array(list(files)), np.zeros(len(files))), azimuths)
+    paths = list(files.values())
+    return Placement(Measured(files=tuple(library.asset(paths[index]) for index in indices)), conditions)
+
+
+def _look_up(directions: Directions, azimuths: Sequence[float]) -> tuple[list[int], dict[str, str]]:
+    """Each azimuth's measurement, and a condition that says so where one is only nearby."""
+    indices = [directions.nearest(azimuth) for azimuth in azimuths]
+    if len(set(indices)) < len(set(azimuths)):
+        raise InputError(
+            f"{directions.origin} has one response for two of the azimuths {format_angles(azimuths)}"
+        )
+    found = [directions.azimuth(index) for index in indices]
+    exact = all(abs(math.remainder(a - b, 360)) < 0.5 for a, b in zip(azimuths, found, strict=True))
+    return indices, {} if exact else {"measured_at": format_angles(found)}
+
+
+class RoomTable(Record):
+    """A `[scenes.room]` table. Lengths are metres: x to the right, y ahead, z up."""
+
+    size: Size = (6.0, 5.0, 3.0)
+    rt60: Several[Rt60] = (0.3,)
+    centre: Point | None = None  # of the array; by default a little off the room's, where echoes coincide
+    array: Geometry = ((-0.025, 0.0, 0.0), (0.025, 0.0, 0.0))  # from the centre
+    distance: float = Field(1.0, gt=0)
+    positions: Annotated[tuple[Point, ...], PerSource] | None = None  # in place of azimuths and distance
+
+    def stages(self) -> list[Stage]:
+        return [partial(self._place, rt60) for rt60 in self.rt60]
+
+    def _place(self, rt60: float, azimuths: Sequence[float]) -> Placement:
+        angles = map(math.radians, azimuths)
+        offsets = [
+            (self.distance * math.sin(angle), self.distance * math.cos(angle), 0.0) for angle in angles
+        ]
+        room = Room(
+            size=self.size,
+            rt60=rt60,
+            microphones=self._around_centre(self.array),
+            positions=self.positions or self._around_centre(offsets),
+        )
+        return Placement(room, {"rt60": f"{rt60:g}"}, self.array)
+
+    def _around_centre(self, offsets: Sequence[Point]) -> tuple[Point, ...]:
+        x, y, z = self.centre or (0.47 * self.size[0], 0.42 * self.size[1], 0.45 * self.size[2])
+        return tuple((round(x + dx, 6), round(y + dy, 6), round(z + dz, 6)) for dx, dy, dz in offsets)
