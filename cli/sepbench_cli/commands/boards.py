@@ -9,6 +9,7 @@ from sepbench_cli.connect import open_results, stored_name
 from sepbench_cli.options import Format, OutputFormat, Server, Store, SuiteName
 
 if TYPE_CHECKING:
+    from sepbench.boards.models import Board
     from sepbench.results import Results
 
 Sort = Annotated[
@@ -33,6 +34,15 @@ def print_board(results: "Results", suite: str, output_format: str) -> None:
     print(render_board(results.leaderboard(suite), output_format))
 
 
+def read_board(
+    results: "Results", suite: str, sort: str, median: bool, by: str, where: list[str] | None = None
+) -> "Board":
+    statistic = "median" if median else "mean"
+    return results.leaderboard(
+        stored_name(suite), sort=sort, statistic=statistic, by=by, where=_filters(where)
+    )
+
+
 def leaderboard(
     suite: SuiteName,
     sort: Sort = "",
@@ -47,10 +57,7 @@ def leaderboard(
     from sepbench.boards.exports import render_board
 
     with open_results(store, server) as reader:
-        statistic = "median" if median else "mean"
-        board = reader.leaderboard(
-            stored_name(suite), sort=sort, statistic=statistic, by=by, where=_filters(where)
-        )
+        board = read_board(reader, suite, sort, median, by, where)
     print(render_board(board, output_format))
 
 

@@ -117,7 +117,6 @@ def _breakdown_table(board: Board) -> Table:
         text = wording.number(value, board.sort)
         return f"({text})" if wording.gaps(row) and value is not None else text
 
-    by_method = [{row.method: row for row in part.rows} for part in board.parts]
     columns = [
         Column("Rank", right=True),
         "Method",
@@ -130,12 +129,12 @@ def _breakdown_table(board: Board) -> Table:
         [
             row.rank,
             row.method,
-            *(cell(part[row.method]) for part in by_method),
+            *map(cell, in_parts),
             cell(row),
             wording.interval(row.scores[board.sort], board.sort),
             wording.standing(row),
         ]
-        for row in board.rows
+        for row, in_parts in board.across_parts()
     ]
     sizes = ", ".join(str(part.scenes) for part in board.parts)
     notes = [
@@ -202,7 +201,7 @@ def largest_table(comparison: Comparison) -> Table:
 def results_table(board: Board, results: Iterable[JobResult], per_source: bool = False) -> Table:
     """One row for each job, or for each of its sources, on the suite of `board`."""
     metrics = board.suite.metrics
-    conditions = () if board.suite.hidden else board.conditions
+    conditions = [] if board.suite.hidden else [condition.name for condition in board.conditions]
     fixed = ["method", "scene", "seed", *(["source"] if per_source else []), "status"]
     taken = {*fixed, *metrics, "reason", *_facts(board)}
 

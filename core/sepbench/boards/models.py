@@ -63,6 +63,11 @@ class Part(Record):
     rows: tuple[Row, ...]
 
 
+class Condition(Record):
+    name: str
+    distinct: int  # how many values it takes
+
+
 class Board(Record):
     suite: SuiteInfo
     sort: str
@@ -70,7 +75,7 @@ class Board(Record):
     where: dict[str, str]
     scenes: int
     groups: int  # speakers or songs that vary between scenes
-    conditions: tuple[str, ...]
+    conditions: tuple[Condition, ...]
     versions: str
     rows: tuple[Row, ...]
     by: str = ""
@@ -81,6 +86,11 @@ class Board(Record):
             if row.method == method:
                 return row
         raise unknown_name("method", method, (row.method for row in self.rows))
+
+    def across_parts(self) -> list[tuple[Row, list[Row]]]:
+        """Each row, with the same method's row in each part."""
+        parts = [{row.method: row for row in part.rows} for part in self.parts]
+        return [(row, [part[row.method] for part in parts]) for row in self.rows]
 
 
 class Difference(Record):

@@ -9,7 +9,7 @@ import numpy as np
 from sepbench.arrays import Boolean, Real
 from sepbench.boards.conditions import split
 from sepbench.boards.metrics import metric_of
-from sepbench.boards.models import ANCHORS, Board, Estimate, Part, Row, Statistic
+from sepbench.boards.models import ANCHORS, Board, Condition, Estimate, Part, Row, Statistic
 from sepbench.boards.score_table import SCORED, STATUSES, ScoreTable
 from sepbench.errors import unknown_name
 from sepbench.statistics import LEVEL, Design, Intervals, estimate, holm, paired_p_values
@@ -37,7 +37,9 @@ def build_board(
         where=dict(where or {}),
         scenes=len(table.scenes),
         groups=table.design.n_groups,
-        conditions=table.condition_names,
+        conditions=tuple(
+            Condition(name=name, distinct=len(set(table.condition(name)))) for name in table.condition_names
+        ),
         versions=table.versions,
         rows=_rows(table, sort, statistic),
         by=by,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple, Self, get_args
 
 import numpy as np
@@ -57,7 +58,7 @@ class ScoreTable:
     values: Real  # (entries, metrics, scenes)
     counts: Integer  # (entries, statuses, scenes)
 
-    @property
+    @cached_property
     def condition_names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for conditions in self.conditions for name in conditions))
 

@@ -82,6 +82,23 @@ def board_notes(board: Board) -> list[str]:
     return notes
 
 
+def headline(board: Board) -> str:
+    """Who leads, and whether the lead is real."""
+    ranked = [row for row in board.rows if row.rank]
+    if len(ranked) < 2:
+        return (
+            f"Only {ranked[0].method} has a rank." if ranked else "No method has a score on every scene yet."
+        )
+    leader = ranked[0]
+    rivals = [ranked[rank - 1].method for rank in leader.tied_with]
+    if rivals:
+        names = " or ".join(rivals) if len(rivals) < 3 else f"{len(rivals)} others"
+        return f"{leader.method} leads, but cannot be told apart from {names}."
+    if board.statistic != "mean":  # the tests are of means
+        return f"{leader.method} has the best {board.statistic}."
+    return f"{leader.method} leads, by more than chance explains."
+
+
 def verdict(comparison: Comparison) -> str:
     a, b, key = comparison.a, comparison.b, comparison.metric
     found, metric = comparison.differences[0], metric_of(key)

@@ -240,6 +240,14 @@ class Part(_message.Message):
     rows: _containers.RepeatedCompositeFieldContainer[Row]
     def __init__(self, value: _Optional[str] = ..., scenes: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ...) -> None: ...
 
+class Condition(_message.Message):
+    __slots__ = ("name", "distinct")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DISTINCT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    distinct: int
+    def __init__(self, name: _Optional[str] = ..., distinct: _Optional[int] = ...) -> None: ...
+
 class Board(_message.Message):
     __slots__ = ("suite", "sort", "statistic", "where", "scenes", "groups", "conditions", "versions", "rows", "by", "parts")
     class WhereEntry(_message.Message):
@@ -266,12 +274,12 @@ class Board(_message.Message):
     where: _containers.ScalarMap[str, str]
     scenes: int
     groups: int
-    conditions: _containers.RepeatedScalarFieldContainer[str]
+    conditions: _containers.RepeatedCompositeFieldContainer[Condition]
     versions: str
     rows: _containers.RepeatedCompositeFieldContainer[Row]
     by: str
     parts: _containers.RepeatedCompositeFieldContainer[Part]
-    def __init__(self, suite: _Optional[_Union[SuiteInfo, _Mapping]] = ..., sort: _Optional[str] = ..., statistic: _Optional[str] = ..., where: _Optional[_Mapping[str, str]] = ..., scenes: _Optional[int] = ..., groups: _Optional[int] = ..., conditions: _Optional[_Iterable[str]] = ..., versions: _Optional[str] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., by: _Optional[str] = ..., parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ...) -> None: ...
+    def __init__(self, suite: _Optional[_Union[SuiteInfo, _Mapping]] = ..., sort: _Optional[str] = ..., statistic: _Optional[str] = ..., where: _Optional[_Mapping[str, str]] = ..., scenes: _Optional[int] = ..., groups: _Optional[int] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., versions: _Optional[str] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., by: _Optional[str] = ..., parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ...) -> None: ...
 
 class Difference(_message.Message):
     __slots__ = ("metric", "scenes", "a", "b", "difference", "p_value", "wins", "losses", "ties")

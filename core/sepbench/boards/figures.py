@@ -1,0 +1,181 @@
+"""A board's plots, for a paper or a page."""
+
+import io
+import textwrap
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from sepbench.boards import wording
+from sepbench.boards.metrics import RTF, metric_of
+from sepbench.boards.models import Board, Estimate, Row
+from sepbench.errors import InputError, unknown_name
+from sepbench.tables import printable
+
+FORMATS = ("pdf", "svg", "png")
+_WIDTH = 5.0  # inches
+_MAX_LABEL = 32
+_MAX_BOXES, _MAX_NAMED = 24, 7
+_MARKERS = "osD^vPX"
+_drawing = threading.Lock()  # matplotlib's settings are global
+
+
+class Theme(NamedTuple):
+    ink: str
+    muted: str
+    grid: str
+    series: Sequence[str]  # distinct to colour-blind readers too
+
+
+LIGHT = Theme(
+    "#1c2230",
+    "#6b7385",
+    "#e4e7ee",
+    ("#3056d3", "#d55e00", "#009e73", "#b0509a", "#c79400", "#3aa0d8", "#7a5230"),
+)
+DARK = Theme(
+    "#e6e9f0",
+    "#98a1b3",
+    "#2b3242",
+    ("#8aa4ff", "#ff9552", "#3fd0a4", "#e895d3", "#f0cc4f", "#72d2f5", "#c9a482"),
+)
+
+
+def draw(board: Board, plot: str, format: str = "svg", theme: Theme = LIGHT, caption: bool = True) -> bytes:
+    """The "distribution", "speed" or "condition" plot. `caption` prints the definition and versions below."""
+    if plot not in PLOTS:
+        raise unknown_name("plot", plot, PLOTS)
+    if format not in FORMATS:
+        raise unknown_name("figure format", format, FORMATS)
+    facts = printable(f"{wording.scope(board)} {board.suite.definition} Versions: {board.versions}.")
+    with _drawing, matplotlib.rc_context(_settings(theme)), warnings.catch_warnings():
+        if format == "svg":  # its text is drawn with the reader's fonts
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure((_WIDTH, 3.4), layout="constrained")
+        PLOTS[plot](figure, figure.subplots(), board, theme)
+        if caption:
+            figure.supxlabel(textwrap.fill(facts, 105), x=0.01, ha="left", size=6, color=theme.muted)
+        metadata = {
+            "pdf": {"Subject": facts, "CreationDate": None},
+            "svg": {"Description": facts, "Date": None},
+        }
+        file = io.BytesIO()
+        figure.savefig(
+            file, format=format, dpi=300, transparent=format != "png", metadata=metadata.get(format)
+        )
+    return file.getvalue()
+
+
+def _settings(theme: Theme) -> dict[str, object]:
+    return {
+        **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], theme.ink),
+        **dict.fromkeys(["axes.edgecolor", "grid.color", "xtick.color", "ytick.color"], theme.grid),
+        **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
+        **dict.fromkeys(["text.parse_math", "text.usetex"], False),  # names stay text
+        "axes.axisbelow": True,
+        "font.size": 9,
+        "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+        "svg.fonttype": "none",
+        "svg.hashsalt": "sepbench",
+    }
+
+
+def _short(text: str) -> str:
+    text, half = printable(text), _MAX_LABEL // 2
+    return text if len(text) <= _MAX_LABEL else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def _name(row: Row) -> str:
+    return _short(row.method) + (" (incomplete)" if wording.gaps(row) else "")
+
+
+def _leading(board: Board, limit: int) -> list[Row]:
+    """The first rows that have a score."""
+    return [row for row in board.rows if row.quantiles and not row.is_anchor][:limit]
+
+
+def _points(estimates: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]:
+    """Values and error bars, as `errorbar` takes them."""
+    value, low, high = np.array([[each.value, each.low, each.high] for each in estimates], float).T
+    return value.tolist(), [(value - low).tolist(), (high - value).tolist()]
+
+
+def _distribution(figure: Figure, axes: Axes, board: Board, theme: Theme) -> None:
+    rows = _leading(board, _MAX_BOXES) + [row for row in board.rows if row.quantiles and row.is_anchor]
+    figure.set_figheight(max(3.4, 0.9 + 0.24 * len(rows)))
+    for y, row in enumerate(rows):
+        colour = theme.series[0] if row.rank else theme.muted
+        low, first, median, third, high = row.quantiles
+        axes.hlines(y, low, high, colour, linewidth=1)
+        axes.barh(y, third - first, 0.56, first, color=colour, alpha=0.35, linewidth=0)
+        axes.vlines(median, y - 0.28, y + 0.28, colour, linewidth=2)
+    axes.use_sticky_edges = False
+    axes.set_yticks(range(len(rows)), map(_name, rows))
+    axes.invert_yaxis()
+    axes.set_xlabel(metric_of(board.sort).label)
+    axes.grid(axis="x")
+
+
+def _speed(figure: Figure, axes: Axes, board: Board, theme: Theme) -> None:
+    quality = board.suite.rank_by if board.sort == RTF else board.sort
+    rows = [row for row in board.rows if row.rank and row.scores[RTF].value]
+    for i, row in enumerate(rows):
+        values, errors = _points([row.scores[quality]])
+        if i < _MAX_NAMED:
+            style = {"color": theme.series[i], "marker": _MARKERS[i], "elinewidth": 1, "linestyle": ""}
+            axes.errorbar([row.scores[RTF].value], values, errors, **style, zorder=3)
+        else:
+            axes.plot([row.scores[RTF].value], values, ".", color=theme.muted)
+    axes.set_xscale("log")
+    times = [row.scores[RTF].value or 1 for row in rows] or [1]
+    axes.set_xlim(min(times) / 3.2, max(times) * 3.2)  # a decade or more, so that a tick has a label
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.set(xlabel="Real-time factor (lower is faster)", ylabel=metric_of(quality).label)
+    axes.grid()
+    _legend(figure, axes, rows[:_MAX_NAMED])
+
+
+def _condition(figure: Figure, axes: Axes, board: Board, theme: Theme) -> None:
+    if not board.by:
+        known = ", ".join(condition.name for condition in board.conditions) or "none"
+        raise InputError(f"the condition plot needs --by CONDITION. Known: {known}")
+    rows = _leading(board, _MAX_NAMED)
+    in_parts = {row.method: found for row, found in board.across_parts()}
+    for i, row in enumerate(rows):
+        # A mean that lacks some of its scenes is left out, since it could flatter.
+        found = in_parts[row.method]
+        values, errors = _points([each.scores[board.sort] if each.rank else Estimate() for each in found])
+        places = np.arange(len(found)) + 0.08 * (i - (len(rows) - 1) / 2)
+        style = {"color": theme.series[i], "marker": _MARKERS[i], "elinewidth": 1, "linestyle": ""}
+        axes.errorbar(places, values, errors, **style, markersize=4.5)
+    labels = [_short(part.value) for part in board.parts]
+    is_crowded = max(map(len, labels)) * len(labels) > 55
+    axes.set_xticks(range(len(labels)), labels, **({"rotation": 35, "ha": "right"} if is_crowded else {}))
+    axes.set(xlim=(-0.5, len(labels) - 0.5), xlabel=_short(board.by), ylabel=metric_of(board.sort).label)
+    axes.grid(axis="y")
+    _legend(figure, axes, rows)
+
+
+def _legend(figure: Figure, axes: Axes, rows: Sequence[Row]) -> None:
+    if rows:
+        names = [_short(row.method) for row in rows]
+        n_columns = max(1, min(4, 66 // (max(map(len, names)) + 6)))
+        markers = [container[0] for container in axes.containers]
+        figure.legend(
+            markers, names, loc="outside upper center", ncols=n_columns, fontsize=8, handletextpad=0.1
+        )
+
+
+PLOTS: dict[str, Callable[[Figure, Axes, Board, Theme], None]] = {
+    "distribution": _distribution,
+    "speed": _speed,
+    "condition": _condition,
+}
