@@ -4,6 +4,8 @@ A matrix is *packed* as its real part plus its imaginary part, `(size, size, bin
 is symmetric and the other antisymmetric, and the trace of a product is the dot product of the packed factors.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sepbench.arrays import Complex, Real
@@ -13,6 +15,25 @@ _HALF = np.float32(0.5)
 _ONE = np.float32(1)
 _LEAST_PIVOT_RATIO = np.float32(1e-7)  # below this share of its diagonal entry, a pivot is only rounding
 _LEAST_PIVOT = np.float32(1e-12)
+
+
+class Inverse(NamedTuple):
+    matrices: Real  # packed, (count, size, size, bins)
+    log_determinants: Real  # of the inverses, (count, bins)
+
+
+def invert(packed: Real) -> Inverse:
+    """The inverses of positive semidefinite `(count, size, size, bins)`; see `invert_cholesky`."""
+    count, size, _, n_bins = packed.shape
+    inverse = Inverse(np.empty_like(packed), np.empty((count, n_bins), np.float32))
+    factor = np.empty((size, size, n_bins), np.complex64)
+    terms = np.empty((size, size, size, n_bins), np.float32)
+    for n, matrix in enumerate(packed):
+        invert_cholesky(matrix, factor)
+        pack_outer(factor.conj(), terms)
+        inverse.matrices[n] = terms.sum(axis=0)
+        inverse.log_determinants[n] = 2 * np.log(np.einsum("iif->if", factor.real)).sum(axis=0)
+    return inverse
 
 
 @kernel

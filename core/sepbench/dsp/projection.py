@@ -6,6 +6,7 @@ from sepbench.arrays import Complex, Real
 from sepbench.dsp.hermitian import invert_cholesky
 from sepbench.jit import kernel
 
+_NUDGE = 1e-6
 _ONE = np.float32(1)
 _TINY = np.float32(1e-30)
 
@@ -13,6 +14,20 @@ _TINY = np.float32(1e-30)
 def identity_demixer(n_bins: int, n_sources: int, n_channels: int) -> Complex:
     """`(bins, sources, channels)` that picks the first channels."""
     return np.tile(np.eye(n_sources, n_channels, dtype=np.complex64), (n_bins, 1, 1))
+
+
+def channel_demixer(whitening: Complex, n_sources: int) -> Complex:
+    """The demixer of whitened data that gives back the first channels, from `Whitened.matrix`.
+
+    Starting there, an output leans to the same microphone in every bin, which keeps sources in order.
+    """
+    n_bins, n_components, _ = whitening.shape
+    gains = np.linalg.norm(whitening, axis=2, keepdims=True)
+    gains[gains == 0] = np.inf
+    demixer = (whitening[..., :n_sources] / gains / gains).conj().mT
+    sizes = np.linalg.norm(demixer, axis=(1, 2), keepdims=True)
+    # The nudge keeps the rows of dead and duplicated channels independent.
+    return demixer + (_NUDGE * sizes + _NUDGE**2) * identity_demixer(n_bins, n_sources, n_components)
 
 
 def iterative_projection(demixer: Complex, covariances: Real) -> Complex:

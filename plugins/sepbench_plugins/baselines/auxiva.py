@@ -4,12 +4,12 @@ import numpy as np
 
 from sepbench.arrays import Complex, Real
 from sepbench.dsp.covariances import frame_powers, outer_products, weighted_covariances
-from sepbench.dsp.projection import identity_demixer, iterative_projection
+from sepbench.dsp.projection import channel_demixer, iterative_projection
 from sepbench.dsp.rescaling import project_back
 from sepbench.dsp.stft import FrameLength, Hop
 from sepbench.dsp.whitening import demix, whiten
 from sepbench.plugin import Iterations, separator
-from sepbench_plugins.baselines.settings import MAX_CHANNELS, SourceModel, choose_stft
+from sepbench_plugins.baselines.settings import MAX_CHANNELS, OverIva, SourceModel, choose_stft
 
 _EXPONENTS = {"laplace": -0.5, "gauss": -1.0}  # a frame's weight is its power raised to this
 _LEAST_POWER = 1e-9  # relative to the source's mean
@@ -21,6 +21,7 @@ def auxiva(
     sample_rate: int,
     n_sources: int,
     model: SourceModel = "laplace",
+    overiva: OverIva = False,
     n_iter: Iterations = 50,
     n_fft: FrameLength = None,
     hop: Hop = None,
@@ -28,9 +29,8 @@ def auxiva(
     """Independent vector analysis by iterative projection."""
     stft = choose_stft(sample_rate, n_fft, hop)
     spectra = stft.forward(mixture)
-    whitened = whiten(spectra).spectra
-    start = identity_demixer(spectra.shape[1], n_sources, len(spectra))
-    demixer = fit_auxiva(outer_products(whitened), start, n_iter, model)
+    whitened, whitening = whiten(spectra, None if overiva else n_sources)
+    demixer = fit_auxiva(outer_products(whitened), channel_demixer(whitening, n_sources), n_iter, model)
     return stft.inverse(project_back(demix(demixer, whitened), spectra[0]), mixture.shape[1])
 
 

@@ -8,6 +8,7 @@ from sepbench.plugin import Param
 MAX_CHANNELS = 8
 
 SourceModel = Annotated[Literal["laplace", "gauss"], Param("distribution of a source's frames")]
+OverIva = Annotated[bool, Param("model surplus channels as background, instead of dropping them by PCA")]
 Components = Annotated[int, Param("NMF components of each source", 1, 128)]
 
 

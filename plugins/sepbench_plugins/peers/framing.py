@@ -12,9 +12,7 @@ from sepbench.plugin import InputError
 
 SpectralMethod = Callable[[Complex], Complex]  # (channels, bins, frames) to (sources, bins, frames)
 
-_BREAKDOWN = (
-    "the library broke down on this mixture, as it does on a dead or duplicated channel or an empty bin"
-)
+_BREAKDOWN = "the library broke down, as it does on a dead or duplicated channel or an empty bin"
 
 
 def run_on_spectra(method: SpectralMethod, mixture: Real, stft: Stft) -> Real:

@@ -5,7 +5,7 @@ import numpy as np
 from sepbench.arrays import Complex, Real
 from sepbench.dsp.stft import FrameLength, Hop
 from sepbench.plugin import Iterations, separator
-from sepbench_plugins.baselines.settings import MAX_CHANNELS, Components, SourceModel, choose_stft
+from sepbench_plugins.baselines.settings import MAX_CHANNELS, Components, OverIva, SourceModel, choose_stft
 from sepbench_plugins.peers.framing import SpectralMethod, on_principal_components, run_on_spectra
 
 
@@ -16,12 +16,15 @@ def auxiva(
     n_sources: int,
     seed: int,
     model: SourceModel = "laplace",
+    overiva: OverIva = False,
     n_iter: Iterations = 50,
     n_fft: FrameLength = None,
     hop: Hop = None,
 ) -> Real:
     """pyroomacoustics' AuxIVA."""
     method = _seeded("auxiva", seed, n_src=n_sources, n_iter=n_iter, model=model)
+    if len(mixture) > n_sources and not overiva:
+        method = on_principal_components(method, n_sources)
     return run_on_spectra(method, mixture, choose_stft(sample_rate, n_fft, hop))
 
 
