@@ -1,5 +1,7 @@
 """How each metric is shown, and which way is better."""
 
+import re
+from functools import lru_cache
 from typing import NamedTuple
 
 RTF = "rtf"
@@ -16,22 +18,21 @@ class Metric(NamedTuple):
         return f"{self.title} ({self.unit})" if self.unit else self.title
 
 
-_DECIBELS = {
-    "sdr": "SDR",
-    "sdri": "SDRi",
-    "sir": "SIR",
-    "sar": "SAR",
-    "isr": "ISR",
-    "si_sdr": "SI-SDR",
-    "si_sdri": "SI-SDRi",
-}
-_KNOWN = {
-    **{key: Metric(title, "dB", ".2f") for key, title in _DECIBELS.items()},
-    "pesq": Metric("PESQ", style=".2f"),
-    RTF: Metric("RTF", style=".4f", sign=-1),
-}
+_VARIANTS = {"": "", "si_": "SI-", "gain_": "Gain ", "v4_": "v4 "}
+_COLUMN = re.compile(
+    r"(?P<variant>si_|gain_|v4_|)(?:(?P<ratio>sdr|sir|sar|isr|snr)|(?P<index>e?stoi|pesq))"
+    r"(?P<improvement>_?i)?(?:_(?P<reference>[a-z]+))?"
+)
 
 
+@lru_cache(256)
 def metric_of(key: str) -> Metric:
-    words = key.replace("_", " ")
-    return _KNOWN.get(key) or Metric(words.upper() if len(key) <= 5 else words.capitalize())
+    if key == RTF:
+        return Metric("RTF", style=".4f", sign=-1)
+    if not (parts := _COLUMN.fullmatch(key)):
+        words = key.replace("_", " ")
+        return Metric(words.upper() if len(key) <= 4 else words.capitalize())
+    title = _VARIANTS[parts["variant"]] + (parts["ratio"] or parts["index"]).upper()
+    title += "i" if parts["improvement"] else ""
+    title += f" {parts['reference']}" if parts["reference"] else ""
+    return Metric(title, "dB", ".2f") if parts["ratio"] else Metric(title)

@@ -189,15 +189,14 @@ class Event(Record):
 
     start: float
     stop: float
-    label: str
 
 
 class SceneDetails(Record):
     suite: SuiteInfo
     scene: SceneInfo
     position: int  # in the suite, from 0
-    seconds: float
-    sources: int
-    events: tuple[Event, ...]
-    problem: str  # why its audio cannot be rendered
     results: tuple[JobResult, ...]  # with seed 0, in the board's order
+    seconds: float = 0
+    sources: int = 0
+    events: tuple[Event, ...] = ()
+    problem: str = ""  # why its audio cannot be rendered

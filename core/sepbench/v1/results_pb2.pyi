@@ -479,14 +479,12 @@ class SceneInfo(_message.Message):
     def __init__(self, name: _Optional[str] = ..., conditions: _Optional[_Mapping[str, str]] = ..., groups: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("start", "stop", "label")
+    __slots__ = ("start", "stop")
     START_FIELD_NUMBER: _ClassVar[int]
     STOP_FIELD_NUMBER: _ClassVar[int]
-    LABEL_FIELD_NUMBER: _ClassVar[int]
     start: float
     stop: float
-    label: str
-    def __init__(self, start: _Optional[float] = ..., stop: _Optional[float] = ..., label: _Optional[str] = ...) -> None: ...
+    def __init__(self, start: _Optional[float] = ..., stop: _Optional[float] = ...) -> None: ...
 
 class SceneDetails(_message.Message):
     __slots__ = ("suite", "scene", "position", "seconds", "sources", "events", "problem", "results")

@@ -15,6 +15,11 @@ from sepbench_services.store.suites import StoredSuite
 _MAX_FAILURES = 100
 
 
+def scene_position(store: Store, suite: StoredSuite, name: str) -> int:
+    sql = "SELECT position FROM suite_scenes WHERE suite = ? AND name = ?"
+    return int(store.query(sql, (suite.id, name)).fetchone()[0])
+
+
 def scene_infos(store: Store, suite: StoredSuite, offset: int = 0, limit: int = 0) -> list[SceneInfo]:
     sql = """SELECT name, conditions, groups FROM suite_scenes WHERE suite = ? AND position >= ?
              ORDER BY position LIMIT ?"""
@@ -79,8 +84,8 @@ def _score_fields(scores: Scores, rtf: float | None) -> dict[str, Any]:
 def failures(store: Store, suite: StoredSuite, entry: StoredEntry) -> list[Failure]:
     """The entry's unscored jobs, gathered by reason, the gravest and commonest first."""
     rows = store.query(
-        """SELECT status, coalesce(nullif(message, ''), (SELECT value FROM json_each(scores, '$.reasons')), '')
-                      AS reason, count(*) AS jobs, name, traceback, min(position)
+        """SELECT status, count(*) AS jobs, name, traceback, min(position),
+               coalesce(nullif(message, ''), (SELECT value FROM json_each(scores, '$.reasons')), '') AS reason
            FROM suite_scenes JOIN results USING (scene) JOIN details USING (method, scene, seed)
            WHERE suite = ? AND method = ? AND seed < ? AND status != ?
            GROUP BY status, reason ORDER BY status DESC, jobs DESC, reason LIMIT ?""",
@@ -90,5 +95,5 @@ def failures(store: Store, suite: StoredSuite, entry: StoredEntry) -> list[Failu
         Failure(
             status=Status(status).name.lower(), message=reason, jobs=jobs, scene=scene, traceback=traceback
         )
-        for status, reason, jobs, scene, traceback, _ in rows
+        for status, jobs, scene, traceback, _, reason in rows
     ]

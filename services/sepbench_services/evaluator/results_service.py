@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,9 +12,11 @@ from sepbench.boards.comparison import compare
 from sepbench.boards.messages import to_message
 from sepbench.boards.ranking import build_board
 from sepbench.boards.score_table import ScoreTable
-from sepbench.errors import AccessDenied
+from sepbench.errors import AccessDenied, InputError
+from sepbench.rpc.chunks import array_chunks
 from sepbench.v1 import results_pb2 as pb
-from sepbench_services.evaluator.job_results import failures, job_results, scene_infos
+from sepbench.v1.common_pb2 import ArrayHeader
+from sepbench_services.evaluator.job_results import failures, job_results, scene_infos, scene_position
 from sepbench_services.evaluator.queries import (
     StoredEntry,
     find_entry,
@@ -23,10 +25,11 @@ from sepbench_services.evaluator.queries import (
     suite_info,
 )
 from sepbench_services.evaluator.scene_cache import SceneCache
+from sepbench_services.evaluator.signals import events, read_signal
 from sepbench_services.store.database import Store
 from sepbench_services.store.entries import load_method
 from sepbench_services.store.runs import latest_runs
-from sepbench_services.store.suites import StoredSuite, find_suite, list_suites
+from sepbench_services.store.suites import StoredSuite, find_suite, list_suites, scene_number
 
 _BATCH = 1000
 _N_EXTREMES = 5
@@ -98,10 +101,40 @@ class ResultsService:
         return pb.ListScenesResponse(scenes=[to_message(scene, pb.SceneInfo) for scene in scenes])
 
     def get_scene(self, request: pb.GetSceneRequest) -> pb.SceneDetails:
-        raise NotImplementedError
+        suite, entries = self._open(request.suite)
+        number = scene_number(self._store, suite, request.scene)
+        position, board = (
+            scene_position(self._store, suite, request.scene),
+            self._default_board(suite, entries),
+        )
+        by_label, only = {entry.label: entry for entry in entries}, range(position, position + 1)
+        details = models.SceneDetails(
+            suite=board.suite,
+            scene=scene_infos(self._store, suite, position, 1)[0],
+            position=position,
+            results=[
+                job
+                for row in board.rows
+                for job in job_results(self._store, suite, by_label[row.method], 0, only)
+            ],
+            **self._rendered_fields(suite, number),
+        )
+        return to_message(details, pb.SceneDetails)
 
     def get_signal(self, request: pb.GetSignalRequest) -> Iterator[pb.SignalPart]:
-        raise NotImplementedError
+        signal, rate = read_signal(self._store, self._scenes, find_suite(self._store, request.suite), request)
+        yield pb.SignalPart(
+            header=pb.SignalPart.Header(array=ArrayHeader(shape=signal.shape), sample_rate=rate)
+        )
+        yield from (pb.SignalPart(data=chunk) for chunk in array_chunks(signal))
+
+    def _rendered_fields(self, suite: StoredSuite, number: int) -> dict[str, Any]:
+        try:
+            scene = self._scenes.get(number).scene
+        except InputError as error:  # its scores outlive its files
+            return {"problem": "its files are unavailable" if suite.hidden else str(error)}
+        seconds = scene.problem.mixture.shape[1] / scene.problem.sample_rate
+        return {"seconds": seconds, "sources": scene.problem.n_sources, "events": events(suite, scene)}
 
     def _open(self, name: str) -> tuple[StoredSuite, tuple[StoredEntry, ...]]:
         suite = find_suite(self._store, name)

@@ -1,0 +1,75 @@
+"""`sepbench report` and `sepbench figure`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from sepbench import InputError
+from sepbench_cli.commands.boards import By, Median, Sort, Where, read_board
+from sepbench_cli.connect import open_results
+from sepbench_cli.options import Server, Store, SuiteName
+
+
+def report(
+    suite: SuiteName,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The page to write.")],
+    scenes: Annotated[
+        list[str] | None,
+        Option(
+            "--scene",
+            metavar="NAME",
+            help="A scene to embed. May be repeated.",
+            show_default="the leader's best, median and worst",
+        ),
+    ] = None,
+    sort: Sort = "",
+    median: Median = False,
+    by: By = "",
+    store: Store = None,
+    server: Server = None,
+) -> None:
+    """Write one self-contained page with the leaderboard, plots and audio."""
+    from sepbench_services.web.report import build_report
+
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{output}: a report's name must end in .html")
+    with open_results(store, server) as reader:
+        page = build_report(reader, read_board(reader, suite, sort, median, by), scenes or ())
+    _write(output, page.encode())
+
+
+def figure(
+    suite: SuiteName,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .pdf, .svg or .png to write.")],
+    plot: Annotated[
+        str,
+        Option(metavar="distribution|speed|condition", show_default="condition with --by, else distribution"),
+    ] = "",
+    caption: Annotated[bool, Option(help="Print the scoring definition and versions below.")] = True,
+    sort: Sort = "",
+    median: Median = False,
+    by: By = "",
+    where: Where = None,
+    store: Store = None,
+    server: Server = None,
+) -> None:
+    """Plot a leaderboard for a paper."""
+    from sepbench.boards.figures import draw
+
+    with open_results(store, server) as reader:
+        board = read_board(reader, suite, sort, median, by, where)
+    plot = plot.lower() or ("condition" if by else "distribution")
+    _write(output, draw(board, plot, output.suffix.lower().removeprefix("."), caption=caption))
+
+
+def _write(path: Path, content: bytes) -> None:
+    from sepbench_services.store.files import replacing
+
+    try:
+        with replacing(path) as file:
+            file.write(content)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    print(f"Wrote {path} ({len(content) / 1e6:.2f} MB)", file=sys.stderr)

@@ -1,0 +1,104 @@
+"""The templates, and what they need beyond the records."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sepbench import __version__
+from sepbench.boards import exports, wording
+from sepbench.boards.metrics import RTF, metric_of
+from sepbench.boards.models import Board, SceneDetails
+from sepbench.results import Results
+from sepbench.tables import show
+from sepbench_services.web.media import curve_points
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The part of a scene that its page plays, in seconds."""
+
+    start: float
+    duration: float
+
+    @classmethod
+    def of(cls, details: SceneDetails, start: float, longest: float) -> "Excerpt":
+        start = start if 0 <= start < details.seconds else 0
+        return cls(start, min(longest, details.seconds - start))
+
+    def place(self, seconds: float) -> float:
+        """In thousandths of its width."""
+        return round((seconds - self.start) / self.duration * 1000, 1)
+
+
+class Links(Protocol):
+    """Where a page finds things: on the server, or inside the report."""
+
+    def page(self, name: str, **query: object) -> str | None:
+        """None if there is no such page."""
+
+    def figure(self, plot: str, dark: bool, by: str = "") -> str: ...
+
+    def track(self, scene: str, source: int | None, method: str, excerpt: Excerpt) -> tuple[str, str]:
+        """The addresses of its audio and its spectrogram."""
+
+
+def interval_bars(board: Board) -> dict[str, tuple[float, ...]]:
+    """By method, the value and its bounds as percentages of one scale that holds all values."""
+    scores = {row.method: row.scores[board.sort] for row in board.rows}
+    values = [score.value for score in scores.values() if score.value is not None]
+    if not values:
+        return {}
+    margin = 0.18 * (max(values) - min(values)) or 1
+    left, width = min(values) - margin, max(values) - min(values) + 2 * margin
+
+    def place(value: float | None, fallback: float) -> float:
+        return round(min(max(((fallback if value is None else value) - left) / width, 0), 1) * 100, 1)
+
+    return {
+        method: tuple(place(value, score.value) for value in (score.value, score.low, score.high))
+        for method, score in scores.items()
+        if score.value is not None
+    }
+
+
+def plotted_condition(board: Board) -> str:
+    """The one asked for, or else the first that makes a readable plot."""
+    return board.by or next((each.name for each in board.conditions if 1 < each.distinct <= 12), "")
+
+
+def curves(results: Results, details: SceneDetails, excerpt: Excerpt) -> dict[str, str]:
+    """Each method's saliency curve, ready to draw."""
+    if details.suite.task != "saliency" or details.problem:
+        return {}
+    return {
+        job.method: curve_points(
+            results.curve(details.suite.key, job.scene, job.method), excerpt.start, excerpt.duration
+        )
+        for job in details.results
+        if job.has_output
+    }
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals.update(
+    RTF=RTF,
+    exports=exports,
+    interval_bars=interval_bars,
+    metric_of=metric_of,
+    plotted_condition=plotted_condition,
+    show=show,
+    version=__version__,
+    wording=wording,
+)
+
+
+def render_page(template: str, links: Links, **values: Any) -> str:
+    return _TEMPLATES.get_template(f"{template}.html").render(links=links, **values)
