@@ -28,3 +28,23 @@ Corpus = Annotated[
     Path | None, Option(metavar="DIR", help="Recordings to use in place of the starter corpus.")
 ]
 Hrtf = Annotated[Path | None, Option(metavar="FILE", help="A SOFA head to use in place of KEMAR.")]
+Rir = Annotated[
+    Path | None,
+    Option(metavar="PATH", help="Measured room responses: a folder of WAV files, or a SOFA file."),
+]
+Rename = Annotated[
+    str | None, Option("--name", help="Store the suite under this name, beside its other versions.")
+]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", min=1, max=256, help="Jobs at once.", show_default="all cores")
+]
+Timeout = Annotated[
+    float | None,
+    Option(
+        min=0.001, metavar="SECONDS", help="A job's time limit.", show_default="600, or 30 times the mixture"
+    ),
+]
+Memory = Annotated[
+    str | None,
+    Option(metavar="SIZE", help="A job's memory limit, such as 4GB.", show_default="half of the machine's"),
+]

@@ -1,12 +1,15 @@
 """What a score means, and what scoring one output gives, whatever the task."""
 
 from abc import abstractmethod
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from sepbench.arrays import Real
 from sepbench.plugin.contract import Task
 from sepbench.records import Record
 from sepbench.scenes.scene import Scene
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 
 class Scores(Record):
@@ -41,6 +44,11 @@ class Definition(Record):
     @abstractmethod
     def columns(self) -> tuple[str, ...]:
         """The keys of `Scores.values`, in display order. Higher is better in each."""
+
+    @property
+    def entry_points(self) -> "tuple[EntryPoint, ...]":
+        """Third parties' code that is part of what a score means."""
+        return ()
 
     @abstractmethod
     def describe(self) -> str:

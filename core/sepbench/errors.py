@@ -12,6 +12,10 @@ class NotApplicable(InputError):
     """A method cannot apply to this input. In a run, its job is skipped with this reason."""
 
 
+class OutputError(InputError):
+    """A method returned something that cannot be scored."""
+
+
 class ServiceError(RuntimeError):
     """A server or the store could not do what was asked."""
 

@@ -1,0 +1,1 @@
+"""Turns runs into jobs, and dispatches them to local processes or through Redis."""

@@ -81,22 +81,24 @@ class Parameter:
 
 def read_parameters(function: Callable[..., object], supplied: Collection[str]) -> tuple[Parameter, ...]:
     """The parameters of `function`: its arguments after the first, less those that are `supplied`."""
-    arguments = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
+    arguments = list(inspect.signature(function).parameters.values())[1:]
     return tuple(
-        _read_parameter(argument)
+        _read_parameter(argument, getattr(inspect.unwrap(function), "__globals__", {}))
         for argument in arguments
         if argument.name not in supplied
         and argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
     )
 
 
-def _read_parameter(argument: inspect.Parameter) -> Parameter:
+def _read_parameter(argument: inspect.Parameter, namespace: dict[str, object]) -> Parameter:
     if argument.default is argument.empty:
         raise InputError(
             f"argument {argument.name!r} needs a default: sepbench passes only the mixture, "
             "sample_rate, n_sources, seed, rng and geometry"
         )
     hint, param = argument.annotation, Param()
+    if isinstance(hint, str):  # only parameters' hints: the others may name types that are never imported
+        hint = eval(hint, namespace)
     if get_origin(hint) is Annotated:
         hint, *extras = get_args(hint)
         param = next((extra for extra in extras if isinstance(extra, Param)), param)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sepbench.arrays import MAX_CHANNELS, Real, as_real, require_finite
-from sepbench.errors import InputError, NotApplicable
+from sepbench.errors import InputError, NotApplicable, OutputError
 from sepbench.plugin.contract import Plugin, Problem, Task
 from sepbench.plugin.parameters import Value, read_parameters
 
@@ -67,17 +67,25 @@ class Separator(Plugin):
         )
         wanted = inspect.signature(self.function).parameters
         arguments = {name: value for name, value in zip(_SUPPLIED, supplied, strict=True) if name in wanted}
-        estimates = as_real(self.function(mixture, **arguments, **params), "the method's output")
-        n_channels, n_samples = mixture.shape
-        # Surplus outputs, such as a noise estimate, are the scorer's to match and report.
-        enough = estimates.ndim > 1 and problem.n_sources <= len(estimates) <= MAX_CHANNELS
-        if not enough or estimates.shape[1:] not in ((n_samples,), (n_channels, n_samples)):
-            raise InputError(
-                f"the method's output must have shape (sources, samples) = {(problem.n_sources, n_samples)} "
-                f"or (sources, channels, samples), got {estimates.shape}"
-            )
-        require_finite(estimates, "the method's output")
-        return estimates
+        output = self.function(mixture, **arguments, **params)
+        try:
+            return _as_estimates(output, problem)
+        except InputError as error:
+            raise OutputError(str(error)) from None
+
+
+def _as_estimates(output: ArrayLike, problem: Problem) -> Real:
+    estimates = as_real(output, "the method's output")
+    n_channels, n_samples = problem.mixture.shape
+    # Surplus outputs, such as a noise estimate, are the scorer's to match and report.
+    enough = estimates.ndim > 1 and problem.n_sources <= len(estimates) <= MAX_CHANNELS
+    if not enough or estimates.shape[1:] not in ((n_samples,), (n_channels, n_samples)):
+        raise InputError(
+            f"the method's output must have shape (sources, samples) = {(problem.n_sources, n_samples)} "
+            f"or (sources, channels, samples), got {estimates.shape}"
+        )
+    require_finite(estimates, "the method's output")
+    return estimates
 
 
 def separator(

@@ -13,6 +13,7 @@ from sepbench.v1.common_pb2 import ArrayHeader, Method, OutcomeHeader, OutcomePa
 
 CHUNK_BYTES = 1 << 20
 MAX_ARRAY_BYTES = 8 << 30
+_MAX_FAILURE_CHARACTERS = 20_000
 
 
 class Part(Protocol):
@@ -78,7 +79,16 @@ def output_parts(output: Real, seconds: float) -> Iterable[OutcomePart]:
     yield from (OutcomePart(data=chunk) for chunk in array_chunks(output))
 
 
-def failure_part(message: str, traceback: str = "") -> OutcomePart:
+def failure_part(message: str, traceback: str = "", *, refused: bool = False) -> OutcomePart:
     return OutcomePart(
-        header=OutcomeHeader(failure=OutcomeHeader.Failure(message=message, traceback=traceback))
+        header=OutcomeHeader(
+            failure=OutcomeHeader.Failure(
+                message=_printable(message), traceback=_printable(traceback), refused=refused
+            )
+        )
     )
+
+
+def _printable(text: str) -> str:
+    """A plugin's words, as protobuf can carry them: valid UTF-8, and of bounded length."""
+    return text[-_MAX_FAILURE_CHARACTERS:].encode(errors="replace").decode()

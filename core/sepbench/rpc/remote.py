@@ -9,7 +9,7 @@ from typing import Any
 
 import grpc
 
-from sepbench.errors import InputError
+from sepbench.errors import InputError, Unavailable
 from sepbench.rpc.caller import current_caller
 from sepbench.rpc.naming import CALLER_KEY, MAX_MESSAGE_BYTES, TOKEN_KEY, python_name, service_of, stubs_of
 from sepbench.rpc.status import error_of
@@ -67,6 +67,8 @@ class Connection:
                 reply = send(request, metadata=metadata, timeout=timeout)
             except grpc.RpcError as failure:
                 raise error_of(failure, self.address) from None
+            except ValueError as error:  # how gRPC refuses a call on a channel that another thread closed
+                raise Unavailable(f"no answer from {self.address}: {error}") from None
             return Replies(reply, self.address) if streams else reply
 
         return call

@@ -1,6 +1,7 @@
 """How sepbench's errors cross gRPC."""
 
 import grpc
+from pydantic import ValidationError
 
 from sepbench.errors import AccessDenied, InputError, ServiceError, Unavailable
 
@@ -9,6 +10,7 @@ _CODES: dict[type[Exception], grpc.StatusCode] = {
     Unavailable: grpc.StatusCode.UNAVAILABLE,
     ServiceError: grpc.StatusCode.FAILED_PRECONDITION,
     InputError: grpc.StatusCode.INVALID_ARGUMENT,
+    ValidationError: grpc.StatusCode.INVALID_ARGUMENT,
 }
 _TRANSIENT = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 

@@ -127,6 +127,37 @@ class RunId(_message.Message):
     id: int
     def __init__(self, id: _Optional[int] = ...) -> None: ...
 
+class AuditRequest(_message.Message):
+    __slots__ = ("suite", "sample", "seed")
+    SUITE_FIELD_NUMBER: _ClassVar[int]
+    SAMPLE_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    suite: str
+    sample: int
+    seed: int
+    def __init__(self, suite: _Optional[str] = ..., sample: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+
+class AuditReport(_message.Message):
+    __slots__ = ("checks",)
+    class Check(_message.Message):
+        __slots__ = ("suite", "scene", "method", "metric", "stored", "rescored")
+        SUITE_FIELD_NUMBER: _ClassVar[int]
+        SCENE_FIELD_NUMBER: _ClassVar[int]
+        METHOD_FIELD_NUMBER: _ClassVar[int]
+        METRIC_FIELD_NUMBER: _ClassVar[int]
+        STORED_FIELD_NUMBER: _ClassVar[int]
+        RESCORED_FIELD_NUMBER: _ClassVar[int]
+        suite: str
+        scene: str
+        method: str
+        metric: str
+        stored: float
+        rescored: float
+        def __init__(self, suite: _Optional[str] = ..., scene: _Optional[str] = ..., method: _Optional[str] = ..., metric: _Optional[str] = ..., stored: _Optional[float] = ..., rescored: _Optional[float] = ...) -> None: ...
+    CHECKS_FIELD_NUMBER: _ClassVar[int]
+    checks: _containers.RepeatedCompositeFieldContainer[AuditReport.Check]
+    def __init__(self, checks: _Optional[_Iterable[_Union[AuditReport.Check, _Mapping]]] = ...) -> None: ...
+
 class File(_message.Message):
     __slots__ = ("sha256", "name")
     SHA256_FIELD_NUMBER: _ClassVar[int]
@@ -181,12 +212,14 @@ class ProblemPart(_message.Message):
 class OutcomeHeader(_message.Message):
     __slots__ = ("job", "seconds", "output", "skipped", "failure")
     class Failure(_message.Message):
-        __slots__ = ("message", "traceback")
+        __slots__ = ("message", "traceback", "refused")
         MESSAGE_FIELD_NUMBER: _ClassVar[int]
         TRACEBACK_FIELD_NUMBER: _ClassVar[int]
+        REFUSED_FIELD_NUMBER: _ClassVar[int]
         message: str
         traceback: str
-        def __init__(self, message: _Optional[str] = ..., traceback: _Optional[str] = ...) -> None: ...
+        refused: bool
+        def __init__(self, message: _Optional[str] = ..., traceback: _Optional[str] = ..., refused: bool = ...) -> None: ...
     JOB_FIELD_NUMBER: _ClassVar[int]
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]

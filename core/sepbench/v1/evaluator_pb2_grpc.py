@@ -72,6 +72,11 @@ class EvaluatorServiceStub(object):
                 request_serializer=sepbench_dot_v1_dot_common__pb2.OutcomePart.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.Audit = channel.unary_unary(
+                '/sepbench.v1.EvaluatorService/Audit',
+                request_serializer=sepbench_dot_v1_dot_common__pb2.AuditRequest.SerializeToString,
+                response_deserializer=sepbench_dot_v1_dot_common__pb2.AuditReport.FromString,
+                _registered_method=True)
 
 
 class EvaluatorServiceServicer(object):
@@ -125,6 +130,12 @@ class EvaluatorServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Audit(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EvaluatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -162,6 +173,11 @@ def add_EvaluatorServiceServicer_to_server(servicer, server):
                     servicer.FinishJob,
                     request_deserializer=sepbench_dot_v1_dot_common__pb2.OutcomePart.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'Audit': grpc.unary_unary_rpc_method_handler(
+                    servicer.Audit,
+                    request_deserializer=sepbench_dot_v1_dot_common__pb2.AuditRequest.FromString,
+                    response_serializer=sepbench_dot_v1_dot_common__pb2.AuditReport.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -354,6 +370,33 @@ class EvaluatorService(object):
             '/sepbench.v1.EvaluatorService/FinishJob',
             sepbench_dot_v1_dot_common__pb2.OutcomePart.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Audit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sepbench.v1.EvaluatorService/Audit',
+            sepbench_dot_v1_dot_common__pb2.AuditRequest.SerializeToString,
+            sepbench_dot_v1_dot_common__pb2.AuditReport.FromString,
             options,
             channel_credentials,
             insecure,

@@ -63,6 +63,11 @@ class OrchestratorServiceStub(object):
                 request_serializer=sepbench_dot_v1_dot_common__pb2.RunId.SerializeToString,
                 response_deserializer=sepbench_dot_v1_dot_common__pb2.Run.FromString,
                 _registered_method=True)
+        self.Audit = channel.unary_unary(
+                '/sepbench.v1.OrchestratorService/Audit',
+                request_serializer=sepbench_dot_v1_dot_common__pb2.AuditRequest.SerializeToString,
+                response_deserializer=sepbench_dot_v1_dot_common__pb2.AuditReport.FromString,
+                _registered_method=True)
         self.IssueToken = channel.unary_unary(
                 '/sepbench.v1.OrchestratorService/IssueToken',
                 request_serializer=sepbench_dot_v1_dot_orchestrator__pb2.IssueTokenRequest.SerializeToString,
@@ -114,6 +119,13 @@ class OrchestratorServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Audit(self, request, context):
+        """Scores a sample of stored outputs again with mir_eval. Administrators only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def IssueToken(self, request, context):
         """A submitter's token. Administrators only.
         """
@@ -155,6 +167,11 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.CancelRun,
                     request_deserializer=sepbench_dot_v1_dot_common__pb2.RunId.FromString,
                     response_serializer=sepbench_dot_v1_dot_common__pb2.Run.SerializeToString,
+            ),
+            'Audit': grpc.unary_unary_rpc_method_handler(
+                    servicer.Audit,
+                    request_deserializer=sepbench_dot_v1_dot_common__pb2.AuditRequest.FromString,
+                    response_serializer=sepbench_dot_v1_dot_common__pb2.AuditReport.SerializeToString,
             ),
             'IssueToken': grpc.unary_unary_rpc_method_handler(
                     servicer.IssueToken,
@@ -304,6 +321,33 @@ class OrchestratorService(object):
             '/sepbench.v1.OrchestratorService/CancelRun',
             sepbench_dot_v1_dot_common__pb2.RunId.SerializeToString,
             sepbench_dot_v1_dot_common__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Audit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sepbench.v1.OrchestratorService/Audit',
+            sepbench_dot_v1_dot_common__pb2.AuditRequest.SerializeToString,
+            sepbench_dot_v1_dot_common__pb2.AuditReport.FromString,
             options,
             channel_credentials,
             insecure,

@@ -3,11 +3,14 @@
 import hashlib
 import threading
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 import numpy as np
 
-from sepbench.definition import Definition, Scorer
+from sepbench.arrays import Real
+from sepbench.definition import Definition, Scorer, Scores
 from sepbench.scenes.scene import Scene
 from sepbench_services.store.database import Store
 from sepbench_services.store.files import locate_file
@@ -17,6 +20,18 @@ _MAX_SCENES = 48
 _MAX_MIXTURE_BYTES = 200_000_000  # references and scorers take several times as much
 
 
+_seen: set[str] = set()
+_first_time = threading.RLock()
+
+
+@contextmanager
+def alone_at_first(kind_of_work: str) -> Iterator[None]:
+    """New work imports its libraries, and threads that import SciPy together can see it half loaded."""
+    with nullcontext() if kind_of_work in _seen else _first_time:
+        yield
+        _seen.add(kind_of_work)
+
+
 class RenderedScene:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
@@ -24,12 +39,13 @@ class RenderedScene:
         self._scorers: dict[str, Scorer] = {}
         self._lock = threading.Lock()
 
-    def scorer(self, definition: Definition) -> Scorer:
+    def score(self, definition: Definition, output: Real) -> Scores:
         key = definition.model_dump_json()
-        with self._lock:
-            if key not in self._scorers:
-                self._scorers[key] = definition.scorer(self.scene)
-            return self._scorers[key]
+        with alone_at_first(key):
+            with self._lock:
+                if key not in self._scorers:
+                    self._scorers[key] = definition.scorer(self.scene)
+            return self._scorers[key].score(output)
 
 
 class SceneCache:
@@ -41,15 +57,18 @@ class SceneCache:
 
     def get(self, number: int) -> RenderedScene:
         with self._rendering[number % _MAX_SCENES]:
-            rendered = self._rendered.get(number) or RenderedScene(
-                load_recipe(self._store, number).render(partial(locate_file, self._store))
-            )
+            rendered = self._rendered.get(number) or self._render(number)
             with self._lock:
                 self._rendered[number] = rendered
                 self._rendered.move_to_end(number)
                 while len(self._rendered) > 1 and self._is_overfull():
                     self._rendered.popitem(last=False)
             return rendered
+
+    def _render(self, number: int) -> RenderedScene:
+        recipe = load_recipe(self._store, number)
+        with alone_at_first(recipe.kind):
+            return RenderedScene(recipe.render(partial(locate_file, self._store)))
 
     def _is_overfull(self) -> bool:
         size = sum(rendered.scene.problem.mixture.nbytes for rendered in self._rendered.values())

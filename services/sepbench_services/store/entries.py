@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from sepbench.definition import Definition
 from sepbench.errors import AccessDenied, InputError
 from sepbench.records import digest
 from sepbench.rpc.caller import Caller
 from sepbench.scenes.recipe import Asset
 from sepbench.v1.common_pb2 import Method
 from sepbench_services.store.database import Store
-from sepbench_services.store.suites import StoredSuite
+from sepbench_services.store.suites import StoredSuite, parse_definition
 
 Kind = Literal["plugin", "anchor", "oracle", "submission"]
 
@@ -30,7 +31,7 @@ class Entry:
 class StoredMethod(NamedTuple):
     kind: Kind
     method: Method
-    definition_json: str
+    definition: Definition
 
 
 def save_entry(store: Store, suite: StoredSuite, entry: Entry, caller: Caller) -> int:
@@ -79,7 +80,9 @@ def load_method(store: Store, number: int) -> StoredMethod:
     sql = "SELECT kind, name, task, params, fingerprint, definition FROM methods WHERE id = ?"
     kind, name, task, params, fingerprint, definition = store.query(sql, (number,)).fetchone()
     return StoredMethod(
-        kind, Method(name=name, task=task, params_json=params, fingerprint=fingerprint), definition
+        kind,
+        Method(name=name, task=task, params_json=params, fingerprint=fingerprint),
+        parse_definition(definition),
     )
 
 

@@ -74,7 +74,8 @@ def create_run(
 def _forget_failures(store: Store, run: int, method: int) -> None:
     store.query(
         """DELETE FROM results WHERE method = ? AND status = ? AND EXISTS (
-               SELECT 1 FROM pending WHERE (run, scene, method, seed) = (?, results.scene, results.method, results.seed))""",
+               SELECT 1 FROM pending
+               WHERE (run, scene, method, seed) = (?, results.scene, results.method, results.seed))""",
         (method, Status.FAILED, run),
     )
     store.query("UPDATE methods SET revision = revision + 1 WHERE id = ?", (method,))
@@ -113,7 +114,8 @@ def served_runs(store: Store) -> dict[int, list[int]]:
     """The methods with jobs left, for each run that an orchestrator should be working on."""
     sql = """SELECT runs.id, methods.id FROM runs CROSS JOIN methods
              WHERE state = 'running' AND NOT local AND EXISTS (
-                 SELECT 1 FROM pending INDEXED BY pending_by_method WHERE method = methods.id AND run = runs.id)"""
+                 SELECT 1 FROM pending INDEXED BY pending_by_method
+                 WHERE method = methods.id AND run = runs.id)"""
     runs: dict[int, list[int]] = {}
     for run, method in store.query(sql):
         runs.setdefault(run, []).append(method)

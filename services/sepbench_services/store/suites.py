@@ -3,7 +3,7 @@
 import json
 import time
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from pydantic import TypeAdapter
 
@@ -42,6 +42,7 @@ class StoredSuite:
         return tuple(json.loads(self.columns_json))
 
 
+@lru_cache
 def parse_definition(text: str) -> Definition:
     return _DEFINITION.validate_python(json.loads(text))
 

@@ -1,0 +1,3 @@
+from sepbench_cli.main import main
+
+main()

@@ -1,0 +1,76 @@
+"""`sepbench add`, `export`, `submit` and `token`: ranking estimates that are made elsewhere."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from sepbench import InputError
+from sepbench_cli import options
+from sepbench_cli.commands.run import follow
+from sepbench_cli.connect import open_client
+from sepbench_cli.progress import progress_bar
+
+
+def add(
+    suite: options.SuiteName,
+    hidden: Annotated[bool, Option("--hidden", help="Its references never leave the evaluator.")] = False,
+    corpus: options.Corpus = None,
+    hrtf: options.Hrtf = None,
+    rir: options.Rir = None,
+    name: options.Rename = None,
+    store: options.Store = None,
+    server: options.Server = None,
+) -> None:
+    """Store or upload a suite without running it."""
+    from sepbench.tables import printable
+
+    with open_client(store, server) as client, progress_bar("Adding"):
+        added = client.add_suite(suite, corpus=corpus, hrtf=hrtf, rir=rir, name=name, hidden=hidden)
+    print(f"Added {printable(added.name)}: {added.scenes} scenes{', hidden' if added.hidden else ''}.")
+
+
+def export(
+    suite: options.SuiteName,
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    corpus: options.Corpus = None,
+    hrtf: options.Hrtf = None,
+    rir: options.Rir = None,
+    store: options.Store = None,
+    server: options.Server = None,
+) -> None:
+    """Write a suite's mixtures, for another program to separate."""
+    with open_client(store, server) as client, progress_bar("Exporting") as advance:
+        count = client.export_mixtures(suite, folder, advance, corpus=corpus, hrtf=hrtf, rir=rir)
+    print(
+        f"Wrote {count} mixtures and scenes.csv to {folder}. Save estimates as SCENE/1.wav, SCENE/2.wav, ..."
+    )
+
+
+def submit(
+    suite: options.SuiteName,
+    folder: Annotated[Path, Argument(metavar="DIR", help="The estimates, as SCENE/1.wav, SCENE/2.wav, ...")],
+    name: Annotated[str, Option(help="The row's name on the leaderboard.")],
+    corpus: options.Corpus = None,
+    hrtf: options.Hrtf = None,
+    rir: options.Rir = None,
+    output_format: options.Format = options.OutputFormat.TABLE,
+    store: options.Store = None,
+    server: options.Server = None,
+) -> None:
+    """Rank estimates that were made elsewhere."""
+    with open_client(store, server) as client:
+        with progress_bar("Checking"):
+            started = client.submit_estimates(suite, folder, name, corpus=corpus, hrtf=hrtf, rir=rir)
+        follow(client, started, output_format)
+
+
+def token(
+    name: Annotated[str, Argument(metavar="NAME", help="The submitter's name.")],
+    server: options.Server = None,
+) -> None:
+    """Print a token with which one submitter can use a server."""
+    if not server:
+        raise InputError("only a server has tokens. Pass --server")
+    with open_client(None, server) as client:
+        print(client.issue_token(name))

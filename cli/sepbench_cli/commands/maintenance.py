@@ -1,0 +1,64 @@
+"""`sepbench audit` and `clean`."""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from sepbench_cli import options
+from sepbench_cli.connect import open_client, open_store, parse_size, stored_name
+from sepbench_cli.progress import progress_bar
+
+TOLERANCE_DB = 0.01
+
+
+def audit(
+    suite: Annotated[str, Argument(metavar="[SUITE]", show_default="every suite")] = "",
+    sample: Annotated[int, Option("--sample", "-n", min=1, max=10_000, help="How many results.")] = 10,
+    seed: Annotated[int, Option(min=0, max=2**31, help="Chooses the sample.")] = 0,
+    output_format: options.Format = options.OutputFormat.TABLE,
+    store: options.Store = None,
+    server: options.Server = None,
+) -> None:
+    """Score stored outputs again with mir_eval. Exits with 1 if they differ by over 0.01 dB."""
+    from sepbench.tables import Column, Table, render
+
+    if not server:
+        open_store(store)
+    with open_client(store, server) as client, progress_bar("Scoring with mir_eval"):
+        checks = client.audit(suite and stored_name(suite), sample, seed)
+    rows = [
+        (c.suite, c.scene, c.method, c.metric, c.stored, c.rescored, abs(c.stored - c.rescored))
+        for c in checks
+    ]
+    largest = max(row[-1] for row in rows)
+    numbers = (
+        Column("stored", style=".4f"),
+        Column("mir_eval", style=".4f"),
+        Column("difference", style=".1e"),
+    )
+    note = f"Largest difference: {largest:.2g} dB in {len(rows)} results."
+    print(render(Table(("suite", "scene", "method", "metric", *numbers), rows, [note]), output_format))
+    if not largest <= TOLERANCE_DB:
+        raise Exit(1)
+
+
+def clean(
+    budget: Annotated[
+        str | None, Option(metavar="SIZE", help="Keep at most this much from now on, such as 20GB.")
+    ] = None,
+    everything: Annotated[bool, Option("--all", help="Remove all stored estimates' audio.")] = False,
+    store: options.Store = None,
+) -> None:
+    """Remove the oldest estimates' audio, down to the store's budget. Scores are never removed."""
+    from sepbench_services.store import outputs
+
+    opened = open_store(store)
+    before = outputs.audio_usage(opened)
+    outputs.clean(
+        opened, budget=None if budget is None else parse_size(budget, "--budget"), everything=everything
+    )
+    after = outputs.audio_usage(opened)
+    print(
+        f"Removed {(before.bytes - after.bytes) / 1e6:,.1f} MB. "
+        f"Audio takes {after.bytes / 1e6:,.1f} MB of a budget of {after.budget / 1e6:,.1f} MB."
+    )

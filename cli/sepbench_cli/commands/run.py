@@ -1,0 +1,105 @@
+"""`sepbench run` and `cancel`."""
+
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from sepbench import InputError, ServiceError
+from sepbench_cli import options
+from sepbench_cli.commands.boards import print_board
+from sepbench_cli.connect import open_client, plugin_limits
+from sepbench_cli.progress import progress_bar
+
+if TYPE_CHECKING:
+    from sepbench.client import Client
+    from sepbench.v1.common_pb2 import Run
+
+INTERRUPTED = 130
+
+
+def run(
+    suite: options.SuiteName,
+    methods: Annotated[
+        list[str] | None,
+        Option(
+            "--method",
+            "-m",
+            metavar="METHOD",
+            help="NAME, NAME:key=value,key=a|b or FILE.py:FUNCTION. May be repeated.",
+            show_default="the suite's",
+        ),
+    ] = None,
+    corpus: options.Corpus = None,
+    hrtf: options.Hrtf = None,
+    rir: options.Rir = None,
+    name: options.Rename = None,
+    seeds: Annotated[int, Option(min=1, max=1000, help="Run each method with this many seeds.")] = 1,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Run failed jobs again.")] = False,
+    detach: Annotated[
+        bool, Option("--detach", help="Print the run's number and leave it to the server.")
+    ] = False,
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = None,
+    memory: options.Memory = None,
+    output_format: options.Format = options.OutputFormat.TABLE,
+    store: options.Store = None,
+    server: options.Server = None,
+) -> None:
+    """Run methods on a suite and print its leaderboard. Finished jobs are never redone."""
+    if detach and not server:
+        raise InputError("--detach needs --server")
+    if server and (jobs or timeout or memory):
+        raise InputError("on a server, --jobs, --timeout and --memory are set where the workers are started")
+    with open_client(store, server, jobs, plugin_limits(timeout, memory)) as client:
+        with progress_bar("Preparing"):
+            started = client.submit(
+                suite,
+                methods or (),
+                seeds=seeds,
+                retry_failed=retry_failed,
+                corpus=corpus,
+                hrtf=hrtf,
+                rir=rir,
+                name=name,
+            )
+        if detach:
+            print(started.id)
+        else:
+            follow(client, started, output_format)
+
+
+def follow(client: "Client", started: "Run", output_format: str) -> None:
+    """Show a run's progress, then its leaderboard. Ctrl-C cancels it."""
+    from sepbench.tables import printable
+
+    try:
+        print(f"Run {started.id}: {started.total} jobs, {started.reused} already done", file=sys.stderr)
+        with progress_bar(printable(started.suite)) as advance:
+            finished = client.wait(started, advance)
+    except KeyboardInterrupt:
+        with suppress(ServiceError):
+            client.cancel(started)
+        print("Interrupted. Finished results are kept, and the same command resumes.", file=sys.stderr)
+        raise Exit(INTERRUPTED) from None
+    print_board(client, finished.suite_key, output_format)
+    if finished.failed:
+        print(
+            f"{finished.failed} jobs failed. `sepbench failures {printable(finished.suite)} --traceback` says why, "
+            "and `run --retry-failed` tries again.",
+            file=sys.stderr,
+        )
+
+
+def cancel(
+    run: Annotated[
+        int, Argument(metavar="RUN", min=1, max=2**62, help="Its number, as `sepbench runs` shows it.")
+    ],
+    store: options.Store = None,
+    server: options.Server = None,
+) -> None:
+    """Cancel a run. Its finished results are kept."""
+    with open_client(store, server) as client:
+        ended = client.cancel(run)
+    print(f"Run {ended.id} is {ended.state}, with {ended.done} of {ended.total} jobs done.")

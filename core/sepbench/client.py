@@ -1,0 +1,224 @@
+"""`sepbench.Client`: submit runs to a server, watch them, and read their results."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+from sepbench.audio.files import AnyPath, write_audio
+from sepbench.errors import InputError, ServiceError, Unavailable
+from sepbench.exchange import file_stem, find_estimates
+from sepbench.results import Results
+from sepbench.rpc.apis import OrchestratorApi, SuitesApi
+from sepbench.rpc.chunks import CHUNK_BYTES, read_problem
+from sepbench.scenes.recipe import Asset
+from sepbench.suites.loading import LoadedSuite, builtin_suites, load_suite, single_scene_suite
+from sepbench.tables import Table, render
+from sepbench.v1 import orchestrator_pb2, results_pb2, suites_pb2
+from sepbench.v1.common_pb2 import (
+    AuditReport,
+    AuditRequest,
+    File,
+    ListMethodsRequest,
+    PluginInfo,
+    Run,
+    RunId,
+    SceneEstimates,
+)
+
+Progress = Callable[[int, int], None]  # called with (done, total)
+_RECONNECT_SECONDS = 120
+_FILES_PER_QUESTION = 5000
+
+
+def _quiet(done: int, total: int) -> None:
+    pass
+
+
+class Client(Results):
+    """A connection to `host:port` or `tls://host:port`. The token defaults to $SEPBENCH_TOKEN.
+
+    A `suite` is a built-in or stored suite's name, a path on this machine, or a loaded suite. Files on
+    this machine are uploaded, each once.
+    """
+
+    def __init__(self, address: str, token: str | None = None) -> None:
+        from sepbench.rpc.remote import Connection  # a local run never imports gRPC
+
+        self._connection = Connection(address, token or os.environ.get("SEPBENCH_TOKEN", "").strip())
+        self._bind(*map(self._connection.service, (orchestrator_pb2, suites_pb2, results_pb2)))
+
+    def _bind(self, orchestrator: OrchestratorApi, suites: SuitesApi, results: Any) -> None:
+        super().__init__(results)
+        self._orchestrator, self._suites = orchestrator, suites
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def methods(self) -> list[PluginInfo]:
+        return list(self._orchestrator.list_methods(ListMethodsRequest()).methods)
+
+    def add_suite(
+        self,
+        suite: AnyPath | LoadedSuite,
+        *,
+        corpus: AnyPath | None = None,
+        hrtf: AnyPath | None = None,
+        rir: AnyPath | None = None,
+        name: str | None = None,
+        hidden: bool = False,
+    ) -> suites_pb2.SuiteHeader:
+        """Store a suite without running it. A `hidden` one's references never leave the evaluator."""
+        if not isinstance(suite, LoadedSuite):
+            is_name = isinstance(suite, str) and (suite in builtin_suites() or not _is_path(suite))
+            if is_name and not (corpus or hrtf or rir or name or hidden):
+                return self._suites.open_suite(suites_pb2.OpenSuiteRequest(suite=str(suite)))
+            corpus, hrtf, rir = (Path(path) if path else None for path in (corpus, hrtf, rir))
+            suite = load_suite(os.fspath(suite), corpus=corpus, hrtf=hrtf, rir=rir)
+        self._send_files(suite.paths)
+        changes = {"name": name or suite.suite.name, "hidden": hidden or suite.suite.hidden}
+        text = suite.suite.model_copy(update=changes).model_dump_json().encode()
+        pieces = (text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES))
+        return self._suites.put_suite(suites_pb2.SuitePart(data=piece) for piece in pieces)
+
+    def submit(
+        self,
+        suite: AnyPath | LoadedSuite,
+        methods: str | Iterable[str] = (),
+        *,
+        seeds: int = 1,
+        retry_failed: bool = False,
+        **suite_options: Any,
+    ) -> Run:
+        """Start the jobs that have no result, and return at once. `suite_options` are `add_suite`'s.
+
+        `methods` are written as on the command line, such as "nm:kappa=1e4|1e5"; by default, the suite's.
+        """
+        request = orchestrator_pb2.SubmitRunRequest(
+            suite=self.add_suite(suite, **suite_options).key,
+            methods=[methods] if isinstance(methods, str) else methods,
+            seeds=seeds,
+            retry_failed=retry_failed,
+        )
+        return self._orchestrator.submit_run(request)
+
+    def submit_mixture(
+        self, mixture: AnyPath, references: Sequence[AnyPath], methods: str | Iterable[str] = "auto"
+    ) -> Run:
+        """One mixture file with its reference files, as a suite of one scene."""
+        return self.submit(single_scene_suite(Path(mixture), [Path(path) for path in references]), methods)
+
+    def submit_estimates(
+        self, suite: AnyPath | LoadedSuite, folder: AnyPath, name: str, **suite_options: Any
+    ) -> Run:
+        """Rank the estimates in `folder` as the row `name`. A scene without estimates fails."""
+        key = self.add_suite(suite, **suite_options).key
+        found = find_estimates(Path(folder), self._scene_names(key))
+        assets = {path: Asset.of(path) for paths in found.values() for path in paths}
+        self._send_files({asset.sha256: path for path, asset in assets.items()})
+        estimates = [
+            SceneEstimates(
+                scene=scene,
+                files=[
+                    File(sha256=assets[path].sha256, name=str(path.relative_to(folder))) for path in paths
+                ],
+            )
+            for scene, paths in found.items()
+        ]
+        request = orchestrator_pb2.SubmitEstimatesRequest(suite=key, name=name, estimates=estimates)
+        return self._orchestrator.submit_estimates(request)
+
+    def export_mixtures(
+        self, suite: AnyPath | LoadedSuite, folder: AnyPath, progress: Progress = _quiet, **suite_options: Any
+    ) -> int:
+        """Write each mixture as `SCENE.wav`, list them in `scenes.csv`, and return their number."""
+        if Path(folder).exists() and any(Path(folder).iterdir()):
+            raise InputError(f"{folder} is not empty. Export to a new folder, so that no file is replaced")
+        key = self.add_suite(suite, **suite_options).key
+        names, rows = self._scene_names(key), []
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name in names:
+            parts = self._suites.get_mixture(suites_pb2.GetMixtureRequest(suite=key, scene=name))
+            problem = read_problem(next(parts).header, parts)
+            file = f"{file_stem(name)}.wav"
+            write_audio(Path(folder, file), problem.mixture, problem.sample_rate)
+            rows.append((name, file, problem.n_sources, problem.sample_rate, *problem.mixture.shape))
+            progress(len(rows), len(names))
+        listing = Table(("scene", "mixture", "sources", "sample_rate", "channels", "samples"), rows)
+        Path(folder, "scenes.csv").write_text(render(listing, "csv") + "\n", encoding="utf-8")
+        return len(names)
+
+    def watch(self, run: Run | int) -> Iterator[Run]:
+        """The run whenever it changes, until it ends. A server that restarts is waited for."""
+        give_up = time.monotonic() + _RECONNECT_SECONDS
+        while True:
+            answered = False
+            try:
+                for update in self._orchestrator.watch_run(_run_id(run)):
+                    answered = True
+                    yield update
+                    if update.state != "running":
+                        return
+            except Unavailable:
+                if answered:
+                    give_up = time.monotonic() + _RECONNECT_SECONDS
+                elif time.monotonic() > give_up:
+                    raise
+            time.sleep(0.25)
+
+    def wait(self, run: Run | int, progress: Progress = _quiet) -> Run:
+        """The finished run. Raises `ServiceError` if it was stopped or cancelled."""
+        for latest in self.watch(run):
+            progress(latest.done, latest.total)
+        if latest.state != "finished":
+            reason = f": {latest.message}" if latest.message else ""
+            raise ServiceError(
+                f"run {latest.id} was {latest.state} after {latest.done} of {latest.total} jobs{reason}"
+            )
+        return latest
+
+    def cancel(self, run: Run | int) -> Run:
+        """Finished results are kept, and submitting again resumes."""
+        return self._orchestrator.cancel_run(_run_id(run))
+
+    def audit(self, suite: str = "", sample: int = 10, seed: int = 0) -> list[AuditReport.Check]:
+        """Score a random sample of stored outputs again with mir_eval. Administrators only."""
+        return list(self._orchestrator.audit(AuditRequest(suite=suite, sample=sample, seed=seed)).checks)
+
+    def issue_token(self, name: str) -> str:
+        """A submitter's token. Administrators only."""
+        return self._orchestrator.issue_token(orchestrator_pb2.IssueTokenRequest(name=name)).token
+
+    def _scene_names(self, key: str) -> list[str]:
+        batches = self._suites.list_scene_names(suites_pb2.OpenSuiteRequest(suite=key))
+        return [name for batch in batches for name in batch.names]
+
+    def _send_files(self, paths: Mapping[str, Path]) -> None:
+        files = [File(sha256=sha256, name=path.name) for sha256, path in paths.items()]
+        for start in range(0, len(files), _FILES_PER_QUESTION):
+            question = suites_pb2.Files(files=files[start : start + _FILES_PER_QUESTION])
+            for missing in self._suites.find_missing_files(question).files:
+                with paths[missing.sha256].open("rb") as file:
+                    data = (
+                        suites_pb2.FilePart(data=chunk)
+                        for chunk in iter(partial(file.read, CHUNK_BYTES), b"")
+                    )
+                    self._suites.upload_file(chain([suites_pb2.FilePart(header=missing)], data))
+
+
+def _is_path(suite: str) -> bool:
+    path = Path(suite)
+    return os.sep in suite or path.suffix.lower() in (".toml", ".csv") or path.exists()
+
+
+def _run_id(run: Run | int) -> RunId:
+    return RunId(id=run if isinstance(run, int) else run.id)

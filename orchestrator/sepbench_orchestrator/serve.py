@@ -1,0 +1,78 @@
+"""`sepbench serve orchestrator`: the one port that clients talk to."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack
+
+from google.protobuf.empty_pb2 import Empty
+from redis import Redis
+
+from sepbench.errors import InputError, Unavailable
+from sepbench.rpc.caller import Role, current_caller
+from sepbench.rpc.remote import Connection
+from sepbench.v1 import evaluator_pb2, orchestrator_pb2, results_pb2, suites_pb2
+from sepbench_orchestrator.redis_dispatch.scheduler import RedisDispatcher
+from sepbench_orchestrator.service import OrchestratorService
+from sepbench_services.evaluator.service import Evaluator
+from sepbench_services.serving.server import Listener, join_address, serving
+from sepbench_services.serving.tokens import by_role, submitter_token
+
+MAX_SLOTS = 256
+
+
+class ServedOrchestrator(OrchestratorService):
+    def __init__(self, evaluator: Evaluator, dispatcher: RedisDispatcher, admin_token: str) -> None:
+        super().__init__(evaluator, dispatcher)
+        self._register, self._admin_token = dispatcher.register, admin_token
+
+    def issue_token(self, request: orchestrator_pb2.IssueTokenRequest) -> orchestrator_pb2.IssueTokenResponse:
+        current_caller.get().require("admin")
+        return orchestrator_pb2.IssueTokenResponse(token=submitter_token(self._admin_token, request.name))
+
+    def register_worker(self, request: orchestrator_pb2.RegisterWorkerRequest) -> Empty:
+        caller = current_caller.get()
+        caller.require("worker")
+        if not 0 <= request.slots <= MAX_SLOTS:
+            raise InputError(f"a worker runs 1 to {MAX_SLOTS} jobs at once, got {request.slots}")
+        address = ("tls://" if request.tls else "") + join_address(request.host or caller.host, request.port)
+        self._register(request.token, address, request.slots, request.methods)
+        return Empty()
+
+
+def serve_orchestrator(
+    listener: Listener,
+    evaluator_connection: Connection,
+    redis_url: str,
+    tokens: Mapping[Role, str],
+    stop: threading.Event,
+    *,
+    require_token: bool,
+    patience: float,
+    worker_port: int | None,
+    await_workers: int,
+) -> None:
+    """With a `worker_port`, the public port opens only once `await_workers` have registered there."""
+    evaluator = Evaluator(*map(evaluator_connection.service, (evaluator_pb2, suites_pb2, results_pb2)))
+    dispatcher = RedisDispatcher(
+        evaluator.jobs, Redis.from_url(redis_url, socket_connect_timeout=2), patience
+    )
+    orchestrator = ServedOrchestrator(evaluator, dispatcher, tokens["admin"])
+    services = {orchestrator_pb2: orchestrator, suites_pb2: evaluator.suites, results_pb2: evaluator.results}
+    authenticate = by_role(tokens, required=require_token or not listener.is_loopback)
+    with ExitStack() as servers:
+        if worker_port:
+            servers.enter_context(serving(services, Listener(port=worker_port), authenticate))
+            while not (len(dispatcher.workers) >= await_workers and _answers(evaluator)) and not stop.wait(
+                0.05
+            ):
+                pass
+        servers.enter_context(serving(services, listener, authenticate))
+        dispatcher.work(stop)
+
+
+def _answers(evaluator: Evaluator) -> bool:
+    try:
+        evaluator.jobs.list_active_runs(Empty())
+    except Unavailable:
+        return False
+    return True

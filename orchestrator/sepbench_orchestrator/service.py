@@ -1,0 +1,109 @@
+"""The client's calls to the orchestrator, the same for a local run and a server."""
+
+import time
+from collections.abc import Iterator
+
+from sepbench.errors import InputError
+from sepbench.plugin.registry import names_a_file
+from sepbench.rpc.caller import current_caller
+from sepbench.v1 import orchestrator_pb2 as messages
+from sepbench.v1.common_pb2 import (
+    AuditReport,
+    AuditRequest,
+    ListMethodsRequest,
+    ListMethodsResponse,
+    Method,
+    Run,
+    RunId,
+)
+from sepbench.v1.evaluator_pb2 import CreateRunRequest, EndRunRequest
+from sepbench.v1.suites_pb2 import OpenSuiteRequest
+from sepbench_orchestrator.dispatcher import Dispatcher
+from sepbench_orchestrator.planning import anchor_infos, expand, plan_entries
+from sepbench_services.evaluator.service import Evaluator
+
+MAX_SEEDS = 1000
+MAX_ENTRY_NAME = 100
+
+
+class OrchestratorService:
+    def __init__(self, evaluator: Evaluator, dispatcher: Dispatcher) -> None:
+        self._evaluator, self._dispatcher = evaluator, dispatcher
+
+    def list_methods(self, request: ListMethodsRequest) -> ListMethodsResponse:
+        current_caller.get().require("submitter", "reader")
+        return ListMethodsResponse(methods=[*self._dispatcher.plugins(), *anchor_infos()])
+
+    def submit_run(self, request: messages.SubmitRunRequest) -> Run:
+        current_caller.get().require("submitter")
+        if not 0 <= request.seeds <= MAX_SEEDS:
+            raise InputError(f"seeds must be from 1 to {MAX_SEEDS}, got {request.seeds}")
+        suite = self._evaluator.suites.open_suite(OpenSuiteRequest(suite=request.suite))
+        if not (request.methods or suite.methods):
+            raise InputError(f"suite {suite.name!r} lists no methods. Name them with -m")
+        specs = expand(request.methods or suite.methods, suite.task)
+        names = dict.fromkeys(spec.name for spec in specs)
+        if not self._dispatcher.is_local and (file := next(filter(names_a_file, names), None)):
+            raise InputError(
+                f"a server never runs code named by its path, as {file!r} is. Install it on a worker"
+            )
+        entries = plan_entries(specs, self._dispatcher.plugins(suite.task, names), suite.task)
+        return self._start(suite.key, entries, request.seeds or 1, request.retry_failed)
+
+    def submit_estimates(self, request: messages.SubmitEstimatesRequest) -> Run:
+        current_caller.get().require("submitter")
+        name = request.name.strip()
+        if not 0 < len(name) <= MAX_ENTRY_NAME or not name.isprintable():
+            raise InputError(
+                f"an entry's name is 1 to {MAX_ENTRY_NAME} printable characters, got {name[:200]!r}"
+            )
+        suite = self._evaluator.suites.open_suite(OpenSuiteRequest(suite=request.suite))
+        if name.partition(":")[0] in {
+            info.name for info in (*self._dispatcher.plugins(suite.task), *anchor_infos())
+        }:
+            raise InputError(f"{name!r} is the name of a method. Choose another for your entry")
+        if not request.estimates:
+            raise InputError("the submission holds no estimates")
+        method = Method(name=name, task=suite.task, params_json="{}")
+        entry = CreateRunRequest.Entry(label=name, method=method, estimates=request.estimates)
+        anchors = plan_entries(expand((), suite.task), (), suite.task)
+        return self._start(suite.key, [*anchors, entry], seeds=1, retry_failed=True)
+
+    def _start(
+        self, suite_key: str, entries: list[CreateRunRequest.Entry], seeds: int, retry_failed: bool
+    ) -> Run:
+        request = CreateRunRequest(
+            suite_key=suite_key,
+            entries=entries,
+            seeds=seeds,
+            retry_failed=retry_failed,
+            local=self._dispatcher.is_local,
+        )
+        run = self._evaluator.jobs.create_run(request)
+        self._dispatcher.run_changed(run)
+        return run
+
+    def watch_run(self, request: RunId) -> Iterator[Run]:
+        caller = current_caller.get()
+        caller.require("submitter", "reader")
+        previous, began = None, time.monotonic()
+        while caller.is_waiting():
+            run = self._dispatcher.annotate(self._evaluator.jobs.get_run(request))
+            if run != previous:
+                yield (previous := run)
+            if run.state != "running":
+                return
+            time.sleep(min(0.25, 0.01 + (time.monotonic() - began) / 50))
+
+    def cancel_run(self, request: RunId) -> Run:
+        current_caller.get().require("submitter")
+        run = self._evaluator.jobs.end_run(EndRunRequest(id=request.id, state="cancelled"))
+        self._dispatcher.run_changed(run)
+        return run
+
+    def audit(self, request: AuditRequest) -> AuditReport:
+        current_caller.get().require("admin")
+        return self._evaluator.jobs.audit(request)
+
+    def issue_token(self, request: messages.IssueTokenRequest) -> messages.IssueTokenResponse:
+        raise InputError("only a server has tokens. Pass --server")

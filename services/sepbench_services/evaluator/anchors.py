@@ -1,0 +1,118 @@
+"""Anchors: the unranked rows that show what doing nothing scores, and what knowing the answer does."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sepbench.arrays import Complex, Real
+from sepbench.dsp.stft import FrameLength, Hop, Stft
+from sepbench.plugin.parameters import Parameter, read_parameters
+from sepbench.scenes.scene import SeparationScene
+
+if TYPE_CHECKING:
+    from sepbench.saliency.scenes import SaliencyScene
+    from sepbench.scoring.definition import SeparationDefinition
+
+_TINY = np.finfo(np.float32).tiny
+
+
+def unprocessed(scene: SeparationScene, definition: "SeparationDefinition") -> Real:
+    """The mixture itself, as every estimate."""
+    return definition.unprocessed(scene)
+
+
+def ratio_mask(
+    scene: SeparationScene, definition: "SeparationDefinition", n_fft: FrameLength = None, hop: Hop = None
+) -> Real:
+    """Oracle: each source's share of the magnitude at each point."""
+    return _masked(scene, definition, n_fft, hop, lambda levels: levels / (levels.sum(axis=0) + _TINY))
+
+
+def binary_mask(
+    scene: SeparationScene, definition: "SeparationDefinition", n_fft: FrameLength = None, hop: Hop = None
+) -> Real:
+    """Oracle: each point goes to its strongest source."""
+    return _masked(
+        scene, definition, n_fft, hop, lambda levels: (levels == levels.max(axis=0)).astype(np.float32)
+    )
+
+
+def least_squares(
+    scene: SeparationScene, definition: "SeparationDefinition", n_fft: FrameLength = None, hop: Hop = None
+) -> Real:
+    """Oracle: in each bin, the fixed demixer that comes nearest to the sources' images."""
+    mixture = scene.problem.mixture
+    stft = Stft.choose(scene.problem.sample_rate, n_fft, hop, seconds=0.128, overlap=4)
+    observed = stft.forward(mixture).swapaxes(0, 1).astype(np.complex128)  # (bins, channels, frames)
+    adjoint = observed.conj().swapaxes(1, 2)
+    inverse = np.linalg.pinv(observed @ adjoint, rtol=1e-12, hermitian=True)
+
+    def nearest(target: Real) -> Real:
+        fitted: Complex = stft.forward(target)[:, None] @ adjoint @ inverse @ observed
+        return stft.inverse(fitted[:, 0], len(target))
+
+    targets = _targets(scene, definition)
+    return np.array([nearest(target) for target in targets.reshape(-1, mixture.shape[1])]).reshape(
+        targets.shape
+    )
+
+
+def _targets(scene: SeparationScene, definition: "SeparationDefinition") -> Real:
+    """The images that sum to the unprocessed mixture, noise aside. No mask can reach a dry source."""
+    if definition.unprocessed(scene).ndim == 3:
+        return scene.images
+    return (
+        scene.images[:, definition.channel] if definition.reference == "dry" else definition.references(scene)
+    )
+
+
+def _masked(
+    scene: SeparationScene,
+    definition: "SeparationDefinition",
+    n_fft: int | None,
+    hop: int | None,
+    mask_from_levels: Callable[[Real], Real],
+) -> Real:
+    stft = Stft.choose(scene.problem.sample_rate, n_fft, hop, seconds=0.064, overlap=4)
+    targets, mixture = _targets(scene, definition), definition.unprocessed(scene)[0]
+    noise = mixture - targets.sum(axis=0)
+    masks = mask_from_levels(np.array([np.abs(stft.forward(part)) for part in (*targets, noise)]))
+    spectra = stft.forward(mixture)
+    return np.array([stft.inverse(mask * spectra, mixture.shape[-1]) for mask in masks[:-1]])
+
+
+def flat_curve(scene: "SaliencyScene", definition: object) -> Real:
+    """A flat curve: every moment is as salient as any other."""
+    return scene.truth() * np.array([[1], [0]], np.float32)
+
+
+def true_curve(scene: "SaliencyScene", definition: object) -> Real:
+    """Oracle: the true labels."""
+    return scene.truth()
+
+
+@dataclass(frozen=True)
+class Anchor:
+    function: Callable[..., Real]
+    oracle: bool = True
+    on_every_board: bool = False
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return read_parameters(self.function, ("definition",))
+
+
+ANCHORS = {
+    "separation": {
+        "mixture": Anchor(unprocessed, oracle=False, on_every_board=True),
+        "oracle-irm": Anchor(ratio_mask, on_every_board=True),
+        "oracle-ibm": Anchor(binary_mask),
+        "oracle-linear": Anchor(least_squares),
+    },
+    "saliency": {
+        "mixture": Anchor(flat_curve, oracle=False, on_every_board=True),
+        "oracle-labels": Anchor(true_curve, on_every_board=True),
+    },
+}

@@ -1,0 +1,61 @@
+"""Estimates that were made elsewhere."""
+
+from collections.abc import Iterable, Sequence
+
+from sepbench.arrays import MAX_CHANNELS
+from sepbench.audio import Audio, read_audio
+from sepbench.definition import Definition
+from sepbench.errors import InputError
+from sepbench.scenes.recipe import Asset
+from sepbench.scenes.scene import Scene
+from sepbench.scoring.definition import SeparationDefinition
+from sepbench.scoring.estimates import Stacked, stack_estimates
+from sepbench.v1.common_pb2 import SceneEstimates
+from sepbench_services.evaluator.scene_cache import SceneCache
+from sepbench_services.store.database import Store
+from sepbench_services.store.files import locate_file
+from sepbench_services.store.suites import StoredSuite, scene_number
+
+
+def check_submission(
+    store: Store, scenes: SceneCache, suite: StoredSuite, estimates: Iterable[SceneEstimates]
+) -> dict[int, list[Asset]]:
+    """Each scene's files, by its number. A wrong count, rate or length is refused before any job is queued."""
+    files = {}
+    for each in estimates:
+        number = scene_number(store, suite, each.scene)
+        files[number] = [Asset(sha256=file.sha256, name=file.name) for file in each.files]
+        try:
+            read_submitted(store, files[number], scenes.get(number).scene, suite.definition)
+        except InputError as error:
+            raise InputError(f"scene {each.scene}: {error}") from None
+    return files
+
+
+def read_submitted(store: Store, files: Sequence[Asset], scene: Scene, definition: Definition) -> Stacked:
+    if not isinstance(definition, SeparationDefinition):
+        raise InputError(
+            f"estimates can be submitted to separation suites only, and this one is for {definition.task}"
+        )
+    if not files:
+        raise InputError("the submission has no estimates for this scene")
+    if len(files) > MAX_CHANNELS:
+        raise InputError(f"a scene takes at most {MAX_CHANNELS} estimates, got {len(files)}")
+    problem = scene.problem
+    sounds = {file.name: _read(store, file) for file in files}
+    if len(sounds) == 1 and problem.n_sources > 1:
+        ((name, (samples, rate)),) = sounds.items()
+        sounds = {
+            f"channel {n} of {name}": Audio(channel[None], rate) for n, channel in enumerate(samples, 1)
+        }
+    if len(sounds) < problem.n_sources:
+        raise InputError(f"{problem.n_sources} sources need as many estimates, got only {', '.join(sounds)}")
+    return stack_estimates(definition, sounds, problem.sample_rate, problem.mixture.shape[1])
+
+
+def _read(store: Store, file: Asset) -> Audio:
+    path = locate_file(store, file)
+    try:
+        return read_audio(path)
+    except InputError as error:
+        raise InputError(str(error).replace(str(path), file.name)) from None

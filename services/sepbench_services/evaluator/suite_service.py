@@ -1,0 +1,109 @@
+"""SuiteService: suites and their files come in, and mixtures alone go out."""
+
+import json
+from collections.abc import Iterator
+
+from google.protobuf.empty_pb2 import Empty
+
+from sepbench.errors import AccessDenied, InputError, unknown_name
+from sepbench.rpc.caller import Caller, current_caller
+from sepbench.rpc.chunks import problem_parts
+from sepbench.scenes.recipe import Asset
+from sepbench.suites.loading import builtin_suites, load_suite
+from sepbench.suites.problems import at
+from sepbench.suites.suite import Suite
+from sepbench.v1 import suites_pb2 as messages
+from sepbench.v1.common_pb2 import ProblemPart
+from sepbench_services.evaluator.scene_cache import SceneCache
+from sepbench_services.store import files, suites
+from sepbench_services.store.database import Store
+
+MAX_SUITE_BYTES = 400 << 20
+_NAMES_PER_MESSAGE = 5000
+
+
+class SuiteService:
+    def __init__(self, store: Store, scenes: SceneCache) -> None:
+        self._store, self._scenes = store, scenes
+
+    def find_missing_files(self, request: messages.Files) -> messages.Files:
+        _submitter()
+        return messages.Files(
+            files=[file for file in request.files if not files.find_file(self._store, file.sha256)]
+        )
+
+    def upload_file(self, parts: Iterator[messages.FilePart]) -> Empty:
+        caller = _submitter()
+        header = next(parts, messages.FilePart()).header
+        asset = Asset(sha256=header.sha256, name=header.name)
+        files.save_upload(self._store, asset, (part.data for part in parts), caller)
+        return Empty()
+
+    def put_suite(self, parts: Iterator[messages.SuitePart]) -> messages.SuiteHeader:
+        caller = _submitter()
+        text = bytearray()
+        for part in parts:
+            text += part.data
+            if len(text) > MAX_SUITE_BYTES:
+                raise InputError(
+                    f"the suite is over the limit of {MAX_SUITE_BYTES >> 20} MiB without its audio"
+                )
+        with at("the suite"):
+            suite = Suite.model_validate_json(text)
+        if suite.name in builtin_suites():
+            if suite.hidden:
+                raise InputError(
+                    f"a hidden suite cannot take the built-in name {suite.name!r}. Choose another with --name"
+                )
+            if caller.role != "admin":
+                raise AccessDenied(
+                    f"only an administrator changes the built-in {suite.name!r}. Choose another name with --name"
+                )
+        for asset in {asset for scene in suite.scenes for asset in scene.recipe.assets()}:
+            files.locate_file(self._store, asset)
+        return _header(suites.save_suite(self._store, suite, caller))
+
+    def open_suite(self, request: messages.OpenSuiteRequest) -> messages.SuiteHeader:
+        caller = _submitter()
+        if request.suite in builtin_suites():
+            loaded = load_suite(request.suite)
+            files.link_files(self._store, loaded.paths)
+            # A submitter's run must not displace the version that the administrator made with --corpus.
+            return _header(
+                suites.save_suite(self._store, loaded.suite, Caller(), make_current=caller.role == "admin")
+            )
+        try:
+            return _header(suites.find_suite(self._store, request.suite))
+        except InputError:
+            stored = (suite.name for suite in suites.list_suites(self._store))
+            raise unknown_name("suite", request.suite, {*builtin_suites(), *stored}) from None
+
+    def list_scene_names(self, request: messages.OpenSuiteRequest) -> Iterator[messages.SceneNames]:
+        _submitter()
+        names = list(suites.scene_numbers(self._store, suites.find_suite(self._store, request.suite)))
+        for start in range(0, len(names), _NAMES_PER_MESSAGE):
+            yield messages.SceneNames(names=names[start : start + _NAMES_PER_MESSAGE])
+
+    def get_mixture(self, request: messages.GetMixtureRequest) -> Iterator[ProblemPart]:
+        _submitter()
+        number = suites.scene_number(
+            self._store, suites.find_suite(self._store, request.suite), request.scene
+        )
+        return problem_parts(self._scenes.get(number).scene.problem)
+
+
+def _submitter() -> Caller:
+    caller = current_caller.get()
+    caller.require("submitter")
+    return caller
+
+
+def _header(suite: suites.StoredSuite) -> messages.SuiteHeader:
+    return messages.SuiteHeader(
+        key=suite.key,
+        name=suite.name,
+        task=suite.definition.task,
+        scenes=suite.n_scenes,
+        hidden=bool(suite.hidden),
+        methods=json.loads(suite.methods_json),
+    )

@@ -1,0 +1,1 @@
+"""What every served process shares: listening, health, reflection and tokens."""

@@ -1,0 +1,107 @@
+"""`sepbench plugin check`: whether a plugin keeps the contract, on real speech, in a process of its own."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sepbench.arrays import Real
+from sepbench.plugin.contract import Problem
+from sepbench.rpc.chunks import problem_parts, read_array
+from sepbench.suites.loading import load_suite
+from sepbench.v1.common_pb2 import Method, OutcomeHeader
+from sepbench_services.worker.host import PluginHost
+from sepbench_services.worker.timing import measure_lag, measure_look_ahead
+
+_SECONDS = 2
+_SUITES = {"separation": ("demo", "array-4"), "saliency": ("saliency",)}
+_ODD_INPUTS: dict[str, Callable[[Real], Real]] = {
+    "silence": np.zeros_like,
+    "a dead channel": lambda mixture: np.concatenate([mixture[:-1], 0 * mixture[-1:]]),
+    "duplicated channels": lambda mixture: np.repeat(mixture[:1], len(mixture), axis=0),
+    "mono": lambda mixture: mixture[:1],
+    "100 samples": lambda mixture: mixture[:, -100:],
+    "a faint mixture": lambda mixture: mixture * 1e-8,
+    "a mixture in 16-bit units": lambda mixture: mixture * 32768,
+}
+
+
+class Finding(NamedTuple):
+    check: str
+    passed: bool
+    detail: str
+
+
+class _Attempt(NamedTuple):
+    header: OutcomeHeader
+    output: Real | None
+
+    @property
+    def complaint(self) -> str:
+        return self.header.skipped or self.header.failure.message
+
+
+def check_plugin(host: PluginHost, method: Method) -> Iterator[Finding]:
+    def attempt(problem: Problem) -> _Attempt:
+        parts = iter(host.solve(list(problem_parts(problem, method))))
+        header = next(parts).header
+        return _Attempt(header, read_array(header.output, parts) if header.HasField("output") else None)
+
+    for problem in _problems(method.task):
+        if not (first := attempt(problem)).header.HasField("skipped"):
+            break
+    if first.output is None:
+        yield Finding("shape and finite output", False, first.complaint)
+        return
+    yield Finding("shape and finite output", True, f"{problem.mixture.shape} in, {first.output.shape} out")
+    second = attempt(problem)
+    same = second.output is not None and np.array_equal(first.output, second.output)
+    yield Finding(
+        "same seed, same output", same, "" if same else "take randomness from the rng argument alone"
+    )
+    for name, alter in _ODD_INPUTS.items():
+        odd = attempt(dataclasses.replace(problem, mixture=alter(problem.mixture)))
+        is_clear = not odd.header.HasField("failure") or odd.header.failure.refused
+        yield Finding(name, is_clear, odd.complaint or "finite output")
+    speed = (
+        problem.mixture.shape[1]
+        / problem.sample_rate
+        / min(first.header.seconds, second.header.seconds or np.inf)
+    )
+    yield Finding("speed", True, f"{speed:,.1f}x real time on one thread")
+    if method.task == "separation":
+        yield _alignment(problem.mixture, first.output)
+        if same:
+            yield _look_ahead(
+                problem,
+                first.output,
+                lambda mixture: attempt(dataclasses.replace(problem, mixture=mixture)).output,
+            )
+
+
+def _problems(task: str) -> Iterator[Problem]:
+    """Two ears first, then four microphones with their geometry for a plugin that needs more."""
+    for name in _SUITES[task]:
+        loaded = load_suite(name)
+        problem = loaded.render(loaded.suite.scenes[0]).problem
+        yield dataclasses.replace(problem, mixture=problem.mixture[:, : _SECONDS * problem.sample_rate])
+
+
+def _alignment(mixture: Real, estimates: Real) -> Finding:
+    for number, estimate in enumerate(estimates, 1):
+        if not estimate.any():
+            return Finding("alignment", False, f"estimate {number} is silent")
+        if lag := measure_lag(mixture, estimate):
+            direction = "lags" if lag > 0 else "leads"
+            return Finding(
+                "alignment", False, f"estimate {number} {direction} the mixture by {abs(lag)} samples"
+            )
+    return Finding("alignment", True, "in step with the mixture")
+
+
+def _look_ahead(problem: Problem, estimates: Real, separate: Callable[[Real], Real | None]) -> Finding:
+    samples = measure_look_ahead(problem.mixture, estimates, separate)
+    if samples is None:
+        return Finding("look-ahead", True, "offline: early output depends on the end of the recording")
+    return Finding("look-ahead", True, f"{1000 * samples / problem.sample_rate:.2f} ms ({samples} samples)")
