@@ -1,0 +1,46 @@
+"""Laplace IVA by primal-dual splitting (Yatabe and Kitamura, 2018)."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from sepbench.arrays import Real
+from sepbench.dsp.primal_dual import Mask, separate_spectra, shrinkage
+from sepbench.dsp.stft import FrameLength, Hop
+from sepbench.plugin import Iterations, separator
+from sepbench_plugins.baselines.settings import MAX_CHANNELS, choose_stft
+from sepbench_plugins.pds.parameters import RELAXATION, Lambda1
+
+# As a share of a typical frame's norm. It sets the speed and not the solution; near 0.8 bins oscillate.
+_THRESHOLD = 0.5
+
+
+@separator(min_channels=2, max_channels=MAX_CHANNELS, determined=True, normalise=True)
+def pds_iva(
+    mixture: Real,
+    sample_rate: int,
+    n_sources: int,
+    lambda1: Lambda1 = None,
+    relaxation: Annotated[float, RELAXATION] = 1.0,
+    n_iter: Iterations = 300,
+    n_fft: FrameLength = None,
+    hop: Hop = None,
+) -> Real:
+    """Laplace IVA by primal-dual splitting."""
+    stft = choose_stft(sample_rate, n_fft, hop)
+    spectra = stft.forward(mixture)
+    _, n_bins, n_frames = spectra.shape
+    threshold = _THRESHOLD * math.sqrt(n_bins / n_frames) if lambda1 is None else lambda1
+    images = separate_spectra(spectra, n_sources, [laplace_mask(threshold)], n_iter, relaxation=relaxation)
+    return stft.inverse(images, mixture.shape[1])
+
+
+def laplace_mask(threshold: float) -> Mask:
+    """The prox of `threshold` times the sum of the frames' norms."""
+
+    def mask(magnitudes: Real) -> Real:
+        norms = np.sqrt(np.vecdot(magnitudes, magnitudes, axis=1))
+        return shrinkage(norms, threshold)[:, None]
+
+    return mask

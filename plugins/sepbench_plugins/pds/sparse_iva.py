@@ -1,0 +1,67 @@
+"""Sparse IVA (Yatabe and Kitamura, 2019), with the weights of Ushijima et al. (2020)."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from sepbench.arrays import Real
+from sepbench.dsp.stft import FrameLength, Hop
+from sepbench.plugin import Iterations, Param, separator
+from sepbench_plugins.baselines.settings import MAX_CHANNELS, choose_stft
+from sepbench_plugins.pds.parameters import (
+    Delta,
+    Floor,
+    Kappa,
+    Lambda1,
+    Lambda2,
+    Relaxation,
+    Tolerance,
+    Values,
+)
+from sepbench_plugins.pds.ushijima import Settings, Sparseness, choose_settings, separate_sparse
+
+_BASE = Settings(0.85, 0.02, 1.22, 0.5, 1.5, 0.5, 0.14, -1, 0.4, 0.5)
+TUNED: dict[Sparseness, Settings] = {
+    "frequency": _BASE,
+    "time": _BASE,
+    "doa-separate": _BASE,
+    "doa-shared": replace(_BASE, tolerance=0.25),
+}
+
+
+@separator(min_channels=2, max_channels=MAX_CHANNELS, determined=True, normalise=True)
+def sparse_iva(
+    mixture: Real,
+    sample_rate: int,
+    n_sources: int,
+    geometry: Real | None,
+    mask: Annotated[Sparseness, Param("the sparseness that weights each frame's norm")] = "frequency",
+    values: Values = "tuned",
+    lambda1: Lambda1 = None,
+    lambda2: Lambda2 = None,
+    kappa: Kappa = None,
+    delta: Delta = None,
+    floor: Floor = None,
+    tolerance: Tolerance = None,
+    relaxation: Relaxation = None,
+    n_iter: Iterations = 150,
+    n_fft: FrameLength = None,
+    hop: Hop = None,
+) -> Real:
+    """IVA with a mask that uses sparseness in frequency, in time or in direction."""
+    stft = choose_stft(sample_rate, n_fft, hop)
+    spectra = stft.forward(mixture)
+    settings = choose_settings(
+        values,
+        TUNED[mask],
+        spectra,
+        lambda1=lambda1,
+        lambda2=lambda2,
+        kappa=kappa,
+        delta=delta,
+        floor=floor,
+        tolerance=tolerance,
+        relaxation=relaxation,
+    )
+    frequencies = stft.frequencies(sample_rate)
+    images = separate_sparse(spectra, frequencies, n_sources, geometry, {mask: 1}, settings, n_iter)
+    return stft.inverse(images, mixture.shape[1])
