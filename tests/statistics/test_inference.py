@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from sepbench.statistics import Design, estimate, holm, paired_p_values
+from sepbench.statistics import Design, benjamini_hochberg, estimate, paired_p_values
 from tests.statistics.simulation import DESIGNS, SHARES, coverage, design_of, draw
 
 PAIRS = DESIGNS["6 speakers in pairs, 30 scenes"]
@@ -74,9 +74,13 @@ def test_pairing_sees_a_small_steady_gain_but_not_rounding():
 
 def test_equal_methods_are_seldom_told_apart():
     rng, design, upper = np.random.default_rng(0), design_of(PAIRS), np.triu_indices(10, 1)
-    smallest = [holm(paired_p_values(draw(PAIRS, 0.3, 10, rng), design)[upper]).min() for _ in range(400)]
+    smallest = [
+        benjamini_hochberg(paired_p_values(draw(PAIRS, 0.3, 10, rng), design)[upper]).min()
+        for _ in range(400)
+    ]
     assert np.mean(np.array(smallest) < 0.05) < 0.07
 
 
-def test_holm():
-    np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.6])), [0.09, 0.04, 0.09, 0.6])
+def test_benjamini_hochberg():
+    p_values = np.random.default_rng(0).random(50) ** 3
+    np.testing.assert_allclose(benjamini_hochberg(p_values), scipy.stats.false_discovery_control(p_values))

@@ -49,6 +49,7 @@ def leaderboard(
     median: Median = False,
     by: By = "",
     where: Where = None,
+    columns: Annotated[str, Option(metavar="METRIC,...", help="The other metrics to show in a table.")] = "",
     output_format: Format = OutputFormat.TABLE,
     store: Store = None,
     server: Server = None,
@@ -58,7 +59,7 @@ def leaderboard(
 
     with open_results(store, server) as reader:
         board = read_board(reader, suite, sort, median, by, where)
-    print(render_board(board, output_format))
+    print(render_board(board, output_format, columns.replace(",", " ").split()))
 
 
 def compare(

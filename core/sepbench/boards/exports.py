@@ -5,20 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 from sepbench.boards import wording
-from sepbench.boards.metrics import RTF, metric_of
+from sepbench.boards.metrics import RTF, find_metric, metric_of, telling_metrics
 from sepbench.boards.models import Board, Comparison, Difference, JobResult, MethodDetails, Row
 from sepbench.tables import Cell, Column, Table, printable, render, to_json
 
 _MAX_PROBLEMS = 10
 
 
-def render_board(board: Board, format: str = "table") -> str:
-    """`board` as "table", "json", "csv", "markdown" or "latex"."""
+def render_board(board: Board, format: str = "table", columns: Sequence[str] = ()) -> str:
+    """`board` as "table", "json", "csv", "markdown" or "latex". `columns` are the metrics that people see."""
+    chosen = [find_metric(name, board.suite.metrics) for name in columns]
     if format == "json":
         return to_json(board_json(board))
     if format == "csv":
         return render(_flat_board(board), format)
-    return render(_breakdown_table(board) if board.by else _board_table(board), format)
+    return render(_breakdown_table(board) if board.by else _board_table(board, chosen), format)
 
 
 def board_json(board: Board) -> dict[str, Any]:
@@ -84,8 +85,8 @@ def _metric_column(key: str) -> Column:
     return Column(key, metric_of(key).title, metric_of(key).style, right=True)
 
 
-def _board_table(board: Board) -> Table:
-    others = [key for key in board.suite.metrics if key != board.sort]
+def _board_table(board: Board, chosen: Sequence[str]) -> Table:
+    others = [key for key in chosen or telling_metrics(board.sort, board.suite.metrics) if key != board.sort]
     columns = [
         Column("Rank", right=True),
         "Method",

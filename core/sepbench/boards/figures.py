@@ -20,7 +20,7 @@ from sepbench.errors import InputError, unknown_name
 from sepbench.tables import printable
 
 FORMATS = ("pdf", "svg", "png")
-_WIDTH = 5.0  # inches
+_WIDTH = 4.4  # inches
 _MAX_LABEL = 32
 _MAX_BOXES, _MAX_NAMED = 24, 7
 _MARKERS = "osD^vPX"
@@ -61,7 +61,7 @@ def draw(board: Board, plot: str, format: str = "svg", theme: Theme = LIGHT, cap
         figure = Figure((_WIDTH, 3.4), layout="constrained")
         PLOTS[plot](figure, figure.subplots(), board, theme)
         if caption:
-            figure.supxlabel(textwrap.fill(facts, 105), x=0.01, ha="left", size=6, color=theme.muted)
+            figure.supxlabel(textwrap.fill(facts, 92), x=0.01, ha="left", size=6, color=theme.muted)
         metadata = {
             "pdf": {"Subject": facts, "CreationDate": None},
             "svg": {"Description": facts, "Date": None},
@@ -157,7 +157,7 @@ def _condition(figure: Figure, axes: Axes, board: Board, theme: Theme) -> None:
         style = {"color": theme.series[i], "marker": _MARKERS[i], "elinewidth": 1, "linestyle": ""}
         axes.errorbar(places, values, errors, **style, markersize=4.5)
     labels = [_short(part.value) for part in board.parts]
-    is_crowded = max(map(len, labels)) * len(labels) > 55
+    is_crowded = max(map(len, labels)) * len(labels) > 48
     axes.set_xticks(range(len(labels)), labels, **({"rotation": 35, "ha": "right"} if is_crowded else {}))
     axes.set(xlim=(-0.5, len(labels) - 0.5), xlabel=_short(board.by), ylabel=metric_of(board.sort).label)
     axes.grid(axis="y")
@@ -167,7 +167,7 @@ def _condition(figure: Figure, axes: Axes, board: Board, theme: Theme) -> None:
 def _legend(figure: Figure, axes: Axes, rows: Sequence[Row]) -> None:
     if rows:
         names = [_short(row.method) for row in rows]
-        n_columns = max(1, min(4, 66 // (max(map(len, names)) + 6)))
+        n_columns = max(1, min(4, 56 // (max(map(len, names)) + 6)))
         markers = [container[0] for container in axes.containers]
         figure.legend(
             markers, names, loc="outside upper center", ncols=n_columns, fontsize=8, handletextpad=0.1

@@ -1,8 +1,11 @@
 """How each metric is shown, and which way is better."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
+
+from sepbench.errors import unknown_name
 
 RTF = "rtf"
 
@@ -12,6 +15,7 @@ class Metric(NamedTuple):
     unit: str = ""
     style: str = ".3f"
     sign: int = 1  # -1 where lower is better
+    is_improvement: bool = False  # over the mixture
 
     @property
     def label(self) -> str:
@@ -35,4 +39,18 @@ def metric_of(key: str) -> Metric:
     title = _VARIANTS[parts["variant"]] + (parts["ratio"] or parts["index"]).upper()
     title += "i" if parts["improvement"] else ""
     title += f" {parts['reference']}" if parts["reference"] else ""
-    return Metric(title, "dB", ".2f") if parts["ratio"] else Metric(title)
+    unit, style = ("dB", ".2f") if parts["ratio"] else ("", ".3f")
+    return Metric(title, unit, style, is_improvement=bool(parts["improvement"]))
+
+
+def telling_metrics(first: str, keys: Sequence[str]) -> list[str]:
+    """`first`, then the others but for improvements, which on the same scenes only shift every row alike."""
+    return [first, *(key for key in keys if key != first and not metric_of(key).is_improvement)]
+
+
+def find_metric(name: str, keys: Sequence[str]) -> str:
+    """The key that a user means by a name such as "SI-SDR"."""
+    key = name.strip().lower().replace("-", "_")
+    if key not in keys:
+        raise unknown_name("metric", name, keys)
+    return key

@@ -12,7 +12,7 @@ from sepbench.boards.metrics import metric_of
 from sepbench.boards.models import ANCHORS, Board, Condition, Estimate, Part, Row, Statistic
 from sepbench.boards.score_table import SCORED, STATUSES, ScoreTable
 from sepbench.errors import unknown_name
-from sepbench.statistics import LEVEL, Design, Intervals, estimate, holm, paired_p_values
+from sepbench.statistics import LEVEL, Design, Intervals, benjamini_hochberg, estimate, paired_p_values
 
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
@@ -111,5 +111,5 @@ def _ties(scores: Real, design: Design) -> Boolean:
     pairs = np.triu_indices(len(scores), 1)
     tied = np.zeros((len(scores), len(scores)), bool)
     if len(scores) > 1:
-        tied[pairs] = holm(paired_p_values(scores, design)[pairs]) >= 1 - LEVEL
+        tied[pairs] = benjamini_hochberg(paired_p_values(scores, design)[pairs]) >= 1 - LEVEL
     return tied | tied.T

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self, get_args
 import numpy as np
 
 from sepbench.arrays import Integer, Real
+from sepbench.boards.metrics import find_metric
 from sepbench.boards.models import JobStatus, Kind, SuiteInfo
 from sepbench.errors import InputError, unknown_name
 from sepbench.statistics import Design
@@ -64,10 +65,7 @@ class ScoreTable:
 
     def metric(self, name: str) -> str:
         """The key of the metric that a user means by `name`; by default, the one that ranks the suite."""
-        key = name.strip().lower().replace("-", "_") or self.suite.rank_by
-        if key not in self.suite.metrics:
-            raise unknown_name("metric", name, self.suite.metrics)
-        return key
+        return find_metric(name or self.suite.rank_by, self.suite.metrics)
 
     def scores(self, metric: str) -> Real:
         """`(entries, scenes)`"""

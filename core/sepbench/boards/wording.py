@@ -1,6 +1,6 @@
 """The sentences and labels that the terminal, the exports and the web pages share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 
 from sepbench.boards.metrics import RTF, metric_of
@@ -71,7 +71,7 @@ def board_notes(board: Board) -> list[str]:
     notes = [sampling(board.groups)]
     if sum(row.rank is not None for row in board.rows) > 1:
         notes.append(
-            "Ties: the ranks whose means a paired test cannot tell from this row's (5%, Holm-corrected)."
+            "Ties: the ranks that a paired test of means cannot tell from this row (5% false discovery rate)."
         )
     if any(gaps(row) for row in board.rows):
         notes.append(
@@ -118,7 +118,13 @@ def verdict(comparison: Comparison) -> str:
     return f"{comparison.winner} is better than {loser}, by {size} of mean {metric.title} {evidence}."
 
 
-def explanation(job: JobResult) -> str:
-    """Why a job lacks scores, and what is odd about its output."""
-    reasons = dict.fromkeys(reason for _, reason in sorted(job.reasons.items()))
-    return "; ".join(filter(None, [job.message, *reasons, *job.diagnoses]))
+def explanation(job: JobResult, known: Collection[str] = ()) -> str:
+    """Why a job lacks scores, and what is odd about its output beyond what is `known`."""
+    remarks = dict.fromkeys([job.message, *sorted(job.reasons.values()), *job.diagnoses])
+    return "; ".join(remark for remark in remarks if remark and remark not in known)
+
+
+def shared_diagnoses(jobs: Sequence[JobResult]) -> list[str]:
+    """Those that every output on a scene has, and that are therefore the scene's."""
+    found = [set(job.diagnoses) for job in jobs if job.sources]
+    return sorted(set.intersection(*found)) if len(found) > 1 else []

@@ -4,6 +4,6 @@ Scores are `(rows, scenes)`, with NaN where a score is undefined.
 """
 
 from sepbench.statistics.design import Design
-from sepbench.statistics.inference import LEVEL, Intervals, estimate, holm, paired_p_values
+from sepbench.statistics.inference import LEVEL, Intervals, benjamini_hochberg, estimate, paired_p_values
 
-__all__ = ["LEVEL", "Design", "Intervals", "estimate", "holm", "paired_p_values"]
+__all__ = ["LEVEL", "Design", "Intervals", "benjamini_hochberg", "estimate", "paired_p_values"]

@@ -76,9 +76,9 @@ def paired_p_values(scores: Real, design: Design) -> Real:
     return p_values
 
 
-def holm(p_values: Real) -> Real:
-    """Holm's adjustment: rejecting those below 0.05 risks any false rejection 5% of the time."""
-    order = np.argsort(p_values)
+def benjamini_hochberg(p_values: Real) -> Real:
+    """Adjusted p-values: of the tests that fall below 0.05, at most 5% are expected to be false alarms."""
+    order = np.argsort(p_values)[::-1]
     adjusted = np.empty_like(p_values)
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
+    adjusted[order] = np.minimum.accumulate(p_values[order] * len(order) / np.arange(len(order), 0, -1))
+    return adjusted

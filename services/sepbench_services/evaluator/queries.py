@@ -81,7 +81,7 @@ def load_table(store: Store, suite: StoredSuite, entries: Sequence[StoredEntry])
     for i, stored in enumerate(entries):
         jobs, seeds = _load_jobs(store, stored, distinct, len(suite.columns))
         entry = Entry(stored.label, stored.kind, stored.seeds)
-        values[i], counts[i] = (tally[:, positions] for tally in entry.tally(jobs, len(distinct)))
+        values[i], counts[i] = (tally.take(positions, axis=1) for tally in entry.tally(jobs, len(distinct)))
         keys = np.column_stack([np.full(len(seeds), stored.method), distinct[jobs.scenes], seeds])
         described.append(_explained(store, entry, jobs, keys))
     parse = cache(json.loads)
@@ -103,15 +103,15 @@ def _load_jobs(store: Store, entry: StoredEntry, scenes: Integer, n_columns: int
         """SELECT scene, seed, status, rtf, coalesce(means, ?) FROM results
            WHERE method = ? AND scene BETWEEN ? AND ? AND seed < ?""",
         (np.full(n_columns, np.nan, "<f8").tobytes(), entry.method, *scenes[[0, -1]].tolist(), entry.seeds),
-    ).fetchall()
-    *keys, rtf, means = zip(*rows, strict=True) if rows else [()] * 5
-    numbers, seeds, statuses = np.array(keys, np.intp)
-    values = np.column_stack(
-        [np.frombuffer(b"".join(means), "<f8").reshape(-1, n_columns), np.array(rtf, float)]
     )
-    positions = np.searchsorted(scenes, numbers)
-    kept = scenes[positions] == numbers  # other suites' scenes may lie between ours
-    return Jobs(positions[kept], _STATUS_POSITIONS[statuses[kept]], values[kept]), seeds[kept]
+    # Straight into an array: a list of a million tuples would keep the garbage collector busy.
+    fields = [("scene", int), ("seed", int), ("status", int), ("rtf", float), ("means", f"V{8 * n_columns}")]
+    found = np.fromiter(rows, np.dtype(fields))
+    positions = np.searchsorted(scenes, found["scene"])
+    kept = scenes[positions] == found["scene"]  # other suites' scenes may lie between ours
+    means = found["means"][kept].view("<f8").reshape(-1, n_columns)
+    values = np.column_stack([means, found["rtf"][kept]])
+    return Jobs(positions[kept], _STATUS_POSITIONS[found["status"][kept]], values), found["seed"][kept]
 
 
 def _explained(store: Store, entry: Entry, jobs: Jobs, keys: Integer) -> Entry:

@@ -19,7 +19,6 @@ from sepbench_services.store.suites import StoredSuite, scene_number
 
 if TYPE_CHECKING:
     from sepbench.saliency.scenes import SaliencyScene
-
     from sepbench.scoring.definition import SeparationDefinition
 
 _KINDS = {"separation": ("mixture", "reference", "estimate"), "saliency": ("mixture", "curve")}
@@ -75,8 +74,7 @@ def _output(store: Store, suite: StoredSuite, scene: int, request: GetSignalRequ
 def _excerpt(signal: Real, sample_rate: int, request: GetSignalRequest) -> Real:
     seconds = signal.shape[1] / sample_rate
     if not (0 <= request.start < seconds and request.duration >= 0):
-        raise InputError(
-            f"scene {request.scene!r} lasts {seconds:g} s, so it has no {request.duration:g} s from {request.start:g} s"
-        )
+        asked = f"{request.duration:g} s from {request.start:g} s"
+        raise InputError(f"scene {request.scene!r} lasts {seconds:g} s, so it has no {asked}")
     first = int(request.start * sample_rate)
     return signal[:, first : first + max(round(min(request.duration or seconds, seconds) * sample_rate), 1)]

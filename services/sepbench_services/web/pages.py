@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sepbench import __version__
 from sepbench.boards import exports, wording
-from sepbench.boards.metrics import RTF, metric_of
+from sepbench.boards.metrics import RTF, metric_of, telling_metrics
 from sepbench.boards.models import Board, SceneDetails
 from sepbench.results import Results
 from sepbench.tables import show
@@ -95,6 +95,7 @@ _TEMPLATES.globals.update(
     metric_of=metric_of,
     plotted_condition=plotted_condition,
     show=show,
+    telling_metrics=telling_metrics,
     version=__version__,
     wording=wording,
 )
