@@ -1,0 +1,1 @@
+"""Saliency methods: sparse dictionaries, and the baselines that they are measured against."""
