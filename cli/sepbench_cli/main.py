@@ -16,6 +16,8 @@ from sepbench_cli.commands import (
     plugin,
     report,
     run,
+    saliency,
+    score,
     separate,
     serve,
 )
@@ -28,7 +30,9 @@ for command in (
     boards.results,
     boards.failures,
     report.report,
+    report.figure,
     separate.separate,
+    score.score,
     listings.methods,
     listings.suites,
     listings.runs,
@@ -41,7 +45,8 @@ for command in (
     serve.up,
     entries.token,
 ):
-    app.command()(command)
+    app.command(cls=score.ScoreCommand if command is score.score else None)(command)
+app.add_typer(saliency.app, name="saliency")
 app.add_typer(plugin.app, name="plugin")
 app.add_typer(serve.app, name="serve")
 

@@ -39,7 +39,9 @@ def _quiet(done: int, total: int) -> None:
 
 
 class Client(Results):
-    """A connection to `host:port` or `tls://host:port`. The token defaults to $SEPBENCH_TOKEN.
+    """A connection to `host:port` or `tls://host:port`.
+
+    The token defaults to $SEPBENCH_TOKEN, or to the content of $SEPBENCH_TOKEN_FILE.
 
     A `suite` is a built-in or stored suite's name, a path on this machine, or a loaded suite. Files on
     this machine are uploaded, each once.
@@ -48,7 +50,7 @@ class Client(Results):
     def __init__(self, address: str, token: str | None = None) -> None:
         from sepbench.rpc.remote import Connection  # a local run never imports gRPC
 
-        self._connection = Connection(address, token or os.environ.get("SEPBENCH_TOKEN", "").strip())
+        self._connection = Connection(address, token or _token_from_environment())
         self._bind(*map(self._connection.service, (orchestrator_pb2, suites_pb2, results_pb2)))
 
     def _bind(self, orchestrator: OrchestratorApi, suites: SuitesApi, results: Any) -> None:
@@ -79,7 +81,7 @@ class Client(Results):
     ) -> suites_pb2.SuiteHeader:
         """Store a suite without running it. A `hidden` one's references never leave the evaluator."""
         if not isinstance(suite, LoadedSuite):
-            is_name = isinstance(suite, str) and (suite in builtin_suites() or not _is_path(suite))
+            is_name = isinstance(suite, str) and self._is_name(suite)
             if is_name and not (corpus or hrtf or rir or name or hidden):
                 return self._suites.open_suite(suites_pb2.OpenSuiteRequest(suite=str(suite)))
             corpus, hrtf, rir = (Path(path) if path else None for path in (corpus, hrtf, rir))
@@ -88,7 +90,9 @@ class Client(Results):
         changes = {"name": name or suite.suite.name, "hidden": hidden or suite.suite.hidden}
         text = suite.suite.model_copy(update=changes).model_dump_json().encode()
         pieces = (text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES))
-        return self._suites.put_suite(suites_pb2.SuitePart(data=piece) for piece in pieces)
+        header = self._suites.put_suite(suites_pb2.SuitePart(data=piece) for piece in pieces)
+        header.notes.extend(suite.notes)
+        return header
 
     def submit(
         self,
@@ -198,6 +202,14 @@ class Client(Results):
         """A submitter's token. Administrators only."""
         return self._orchestrator.issue_token(orchestrator_pb2.IssueTokenRequest(name=name)).token
 
+    def _is_name(self, suite: str) -> bool:
+        """A built-in or hidden suite's name wins over a folder, such as the one it was exported to."""
+        if os.sep in suite or Path(suite).suffix.lower() in (".toml", ".csv"):
+            return False
+        if suite in builtin_suites() or not Path(suite).exists():
+            return True
+        return any(stored.hidden and stored.name == suite for stored in self.suites())
+
     def _scene_names(self, key: str) -> list[str]:
         batches = self._suites.list_scene_names(suites_pb2.OpenSuiteRequest(suite=key))
         return [name for batch in batches for name in batch.names]
@@ -215,9 +227,9 @@ class Client(Results):
                     self._suites.upload_file(chain([suites_pb2.FilePart(header=missing)], data))
 
 
-def _is_path(suite: str) -> bool:
-    path = Path(suite)
-    return os.sep in suite or path.suffix.lower() in (".toml", ".csv") or path.exists()
+def _token_from_environment() -> str:
+    file = os.environ.get("SEPBENCH_TOKEN_FILE")
+    return (os.environ.get("SEPBENCH_TOKEN") or (Path(file).read_text() if file else "")).strip()
 
 
 def _run_id(run: Run | int) -> RunId:

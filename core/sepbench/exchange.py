@@ -20,7 +20,7 @@ def file_stem(scene: str) -> str:
 
 
 def find_estimates(folder: Path, scenes: Collection[str]) -> dict[str, list[Path]]:
-    """Each scene's files: `SCENE/*.wav`, `SCENE_1.wav`, `s1/SCENE.wav`, or `SCENE.wav` with a channel a source."""
+    """Each scene's files: `SCENE/*.wav`, `SCENE_1.wav`, `s1/SCENE.wav`, or one multichannel `SCENE.wav`."""
     exact = {file_stem(scene): scene for scene in scenes}
     folded = {stem.casefold(): scene for stem, scene in exact.items()}
     found = defaultdict(list)
@@ -35,7 +35,7 @@ def find_estimates(folder: Path, scenes: Collection[str]) -> dict[str, list[Path
     if not found:
         example = next(iter(exact))
         raise InputError(
-            f"none of the {len(files)} audio files in {folder} is named after a scene. Expected, for example, "
+            f"none of the {len(files)} audio files in {folder} is named after a scene. Expected, say, "
             f"{example}/1.wav and {example}/2.wav"
         )
     return dict(found)

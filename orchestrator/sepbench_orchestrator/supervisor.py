@@ -69,7 +69,9 @@ class Supervisor:
         while not self._stop.wait(0.05):
             for child in self._children:
                 if child.process.poll() is not None:
-                    raise ServiceError(f"the {child.name} could not start; its message is above")
+                    raise ServiceError(
+                        f"the {child.name} could not start: it ended with status {child.process.returncode}"
+                    )
             try:
                 return socket.create_connection((host, port), timeout=1).close()
             except OSError as error:

@@ -1,6 +1,7 @@
 """`sepbench up`: Redis and every service, each as its own process."""
 
 import contextlib
+import json
 import os
 import secrets
 import sys
@@ -32,8 +33,12 @@ def up(
     web_port = free_port(web.host, web.port) if web.port else _port_near(web.host, listener.port + 1)
     redis_port, evaluator_port, inner_port = free_port(), free_port(), free_port()
     password = secrets.token_hex(24)
+    store.mkdir(parents=True, exist_ok=True)
     # On standard input, the password stays out of the process list. Nothing in Redis is worth saving.
-    redis_config = f'bind {_LOOPBACK}\nport {redis_port}\nrequirepass {password}\nsave ""\nloglevel warning\n'
+    redis_config = (
+        f'bind {_LOOPBACK}\nport {redis_port}\nrequirepass {password}\nsave ""\n'
+        f"dir {json.dumps(str(store), ensure_ascii=False)}\nlogfile redis.log\nloglevel warning\n"
+    )
     redis_url = f"redis://:{password}@{_LOOPBACK}:{redis_port}"
     tokens, inner = ("--tokens", store / "tokens"), ("--orchestrator", f"{_LOOPBACK}:{inner_port}")
     guard = ("--require-token",) if require_token or not listener.is_loopback else ()

@@ -48,7 +48,8 @@ def new(
         (folder / target).parent.mkdir(parents=True, exist_ok=True)
         (folder / target).write_text(text)
     print(
-        f"Wrote {folder}. Next:\n  pip install -e {folder.resolve()}\n  sepbench plugin check {name}\n  sepbench run demo -m {name}"
+        f"Wrote {folder}. Next:\n  pip install -e {folder.resolve()}\n"
+        f"  sepbench plugin check {name}\n  sepbench run demo -m {name}"
     )
 
 

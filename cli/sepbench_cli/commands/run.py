@@ -54,16 +54,10 @@ def run(
         raise InputError("on a server, --jobs, --timeout and --memory are set where the workers are started")
     with open_client(store, server, jobs, plugin_limits(timeout, memory)) as client:
         with progress_bar("Preparing"):
-            started = client.submit(
-                suite,
-                methods or (),
-                seeds=seeds,
-                retry_failed=retry_failed,
-                corpus=corpus,
-                hrtf=hrtf,
-                rir=rir,
-                name=name,
-            )
+            added = client.add_suite(suite, corpus=corpus, hrtf=hrtf, rir=rir, name=name)
+            started = client.submit(added.key, methods or (), seeds=seeds, retry_failed=retry_failed)
+        for note in added.notes:
+            print(note, file=sys.stderr)
         if detach:
             print(started.id)
         else:
@@ -86,7 +80,7 @@ def follow(client: "Client", started: "Run", output_format: str) -> None:
     print_board(client, finished.suite_key, output_format)
     if finished.failed:
         print(
-            f"{finished.failed} jobs failed. `sepbench failures {printable(finished.suite)} --traceback` says why, "
+            f"{finished.failed} jobs failed. `sepbench failures SUITE --traceback` says why, "
             "and `run --retry-failed` tries again.",
             file=sys.stderr,
         )

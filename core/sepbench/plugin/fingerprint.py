@@ -1,4 +1,4 @@
-"""Fingerprints: hashes of all the code that can change a result, so that an edit never shows a stale score."""
+"""Hashes of all the code that can change a result, so that an edit never shows a stale score."""
 
 import hashlib
 import importlib.util

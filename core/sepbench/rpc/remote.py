@@ -11,7 +11,15 @@ import grpc
 
 from sepbench.errors import InputError, Unavailable
 from sepbench.rpc.caller import current_caller
-from sepbench.rpc.naming import CALLER_KEY, MAX_MESSAGE_BYTES, TOKEN_KEY, python_name, service_of, stubs_of
+from sepbench.rpc.naming import (
+    ACCEPTED,
+    CALLER_KEY,
+    MAX_MESSAGE_BYTES,
+    TOKEN_KEY,
+    python_name,
+    service_of,
+    stubs_of,
+)
 from sepbench.rpc.status import error_of
 
 _OPTIONS = (
@@ -80,6 +88,11 @@ class Replies(Iterator[Any]):
     def __init__(self, call: Any, address: str) -> None:
         self._call, self._address = call, address
         self.cancel: Callable[[], object] = call.cancel
+
+    @property
+    def was_accepted(self) -> bool:
+        """Whether the server was alive to take up the call."""
+        return ACCEPTED[0] in tuple(self._call.initial_metadata() or ())
 
     def __next__(self) -> Any:
         try:

@@ -35,20 +35,22 @@ class OpenSuiteRequest(_message.Message):
     def __init__(self, suite: _Optional[str] = ...) -> None: ...
 
 class SuiteHeader(_message.Message):
-    __slots__ = ("key", "name", "task", "scenes", "hidden", "methods")
+    __slots__ = ("key", "name", "task", "scenes", "hidden", "methods", "notes")
     KEY_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     SCENES_FIELD_NUMBER: _ClassVar[int]
     HIDDEN_FIELD_NUMBER: _ClassVar[int]
     METHODS_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
     key: str
     name: str
     task: str
     scenes: int
     hidden: bool
     methods: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, key: _Optional[str] = ..., name: _Optional[str] = ..., task: _Optional[str] = ..., scenes: _Optional[int] = ..., hidden: bool = ..., methods: _Optional[_Iterable[str]] = ...) -> None: ...
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, key: _Optional[str] = ..., name: _Optional[str] = ..., task: _Optional[str] = ..., scenes: _Optional[int] = ..., hidden: bool = ..., methods: _Optional[_Iterable[str]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SceneNames(_message.Message):
     __slots__ = ("names",)

@@ -1,1 +1,1 @@
-"""Dispatching through RQ on Redis. Redis holds only the ids of jobs about to run, so losing it loses nothing."""
+"""Dispatching through RQ on Redis. It holds only the ids of jobs about to run, so it may be lost."""

@@ -181,16 +181,19 @@ class RedisDispatcher(Dispatcher):
     def _solve(self, assignment: _Assignment, problem: Iterator[ProblemPart]) -> list[OutcomePart]:
         worker = assignment.lane
         assert isinstance(worker, Worker), "a plain lane is given no plugin's job"
+        replies = worker.service.solve(problem)
+        assignment.cancel = replies.cancel
         try:
-            replies = worker.service.solve(problem)
-            assignment.cancel = replies.cancel
             return list(replies)
         except (Unavailable, AccessDenied) as error:
-            if assignment.job.run in self._backlog.runs:
-                deaths = self._deaths[_identity(assignment.job)]
-                deaths.add(worker.token)
+            # Neither a cancelled run nor a worker that said it was leaving is a death.
+            if assignment.job.run in self._backlog.runs and worker.token in self.workers:
                 self._drop(worker.token)
-                if len(deaths) >= _DEADLY_JOB_WORKERS:
-                    del self._deaths[_identity(assignment.job)]
-                    return [failure_part(f"{len(deaths)} workers died while they ran this job")]
+                if replies.was_accepted and self._is_deadly(assignment.job, worker):
+                    return [failure_part(f"{_DEADLY_JOB_WORKERS} workers died while they ran this job")]
             raise Unavailable(str(error)) from None
+
+    def _is_deadly(self, job: Job, victim: Worker) -> bool:
+        victims = self._deaths[_identity(job)]
+        victims.add(victim.token)
+        return len(victims) >= _DEADLY_JOB_WORKERS and bool(self._deaths.pop(_identity(job)))

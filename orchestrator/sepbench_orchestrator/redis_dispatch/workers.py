@@ -64,7 +64,7 @@ def merge_plugins(workers: Iterable[Worker]) -> list[PluginInfo]:
         hosts = {plugin.source_digest: worker.address for plugin, worker in working}
         if len(hosts) > 1:
             problem = (
-                f"two different plugins are named {name!r}, on the workers at {' and '.join(hosts.values())}. "
+                f"two different plugins are named {name!r}, at {' and '.join(hosts.values())}. "
                 "Rename or upgrade one, or start its worker with --only"
             )
             merged.append(PluginInfo(name=name, task=task, problem=problem))

@@ -52,7 +52,8 @@ def audit(store: Store, scenes: SceneCache, request: AuditRequest) -> AuditRepor
             break
     if not report.checks:
         raise InputError(
-            f"no stored output can be audited: that takes kept audio, scored by BSS Eval with {_MIR_EVAL_TAPS} taps and no shifting"
+            "no stored output can be audited: that takes kept audio, "
+            f"scored by BSS Eval with {_MIR_EVAL_TAPS} taps and no shifting"
         )
     return report
 

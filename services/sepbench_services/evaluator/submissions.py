@@ -34,9 +34,7 @@ def check_submission(
 
 def read_submitted(store: Store, files: Sequence[Asset], scene: Scene, definition: Definition) -> Stacked:
     if not isinstance(definition, SeparationDefinition):
-        raise InputError(
-            f"estimates can be submitted to separation suites only, and this one is for {definition.task}"
-        )
+        raise InputError(f"only separation suites take estimates, and this one is for {definition.task}")
     if not files:
         raise InputError("the submission has no estimates for this scene")
     if len(files) > MAX_CHANNELS:

@@ -57,7 +57,7 @@ class SuiteService:
                 )
             if caller.role != "admin":
                 raise AccessDenied(
-                    f"only an administrator changes the built-in {suite.name!r}. Choose another name with --name"
+                    f"the built-in {suite.name!r} is the administrator's. Choose another name with --name"
                 )
         for asset in {asset for scene in suite.scenes for asset in scene.recipe.assets()}:
             files.locate_file(self._store, asset)
@@ -69,14 +69,15 @@ class SuiteService:
             loaded = load_suite(request.suite)
             files.link_files(self._store, loaded.paths)
             # A submitter's run must not displace the version that the administrator made with --corpus.
-            return _header(
-                suites.save_suite(self._store, loaded.suite, Caller(), make_current=caller.role == "admin")
+            stored = suites.save_suite(
+                self._store, loaded.suite, Caller(), make_current=caller.role == "admin"
             )
+            return _header(stored, loaded.notes)
         try:
             return _header(suites.find_suite(self._store, request.suite))
         except InputError:
-            stored = (suite.name for suite in suites.list_suites(self._store))
-            raise unknown_name("suite", request.suite, {*builtin_suites(), *stored}) from None
+            names = (suite.name for suite in suites.list_suites(self._store))
+            raise unknown_name("suite", request.suite, {*builtin_suites(), *names}) from None
 
     def list_scene_names(self, request: messages.OpenSuiteRequest) -> Iterator[messages.SceneNames]:
         _submitter()
@@ -98,7 +99,7 @@ def _submitter() -> Caller:
     return caller
 
 
-def _header(suite: suites.StoredSuite) -> messages.SuiteHeader:
+def _header(suite: suites.StoredSuite, notes: tuple[str, ...] = ()) -> messages.SuiteHeader:
     return messages.SuiteHeader(
         key=suite.key,
         name=suite.name,
@@ -106,4 +107,5 @@ def _header(suite: suites.StoredSuite) -> messages.SuiteHeader:
         scenes=suite.n_scenes,
         hidden=bool(suite.hidden),
         methods=json.loads(suite.methods_json),
+        notes=notes,
     )

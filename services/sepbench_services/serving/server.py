@@ -19,7 +19,7 @@ from grpc_reflection.v1alpha import reflection
 
 from sepbench.errors import AccessDenied, ServiceError
 from sepbench.rpc.caller import Caller, current_caller
-from sepbench.rpc.naming import MAX_MESSAGE_BYTES, python_name, service_of, stubs_of
+from sepbench.rpc.naming import ACCEPTED, MAX_MESSAGE_BYTES, python_name, service_of, stubs_of
 from sepbench.rpc.status import code_of
 
 # From a call's metadata to its caller. Raises AccessDenied for a wrong token.
@@ -114,6 +114,8 @@ def _handler(method: Callable[[Any], Any], streams: bool, authenticate: Authenti
             caller = authenticate({key: str(value) for key, value in context.invocation_metadata()})
         except AccessDenied as error:
             context.abort(grpc.StatusCode.UNAUTHENTICATED, str(error))
+        if streams:
+            context.send_initial_metadata(ACCEPTED)
         host = unquote(context.peer()).partition(":")[2].rpartition(":")[0].strip("[]")
         scope = contextvars.copy_context()
         scope.run(current_caller.set, dataclasses.replace(caller, host=host, is_waiting=context.is_active))

@@ -124,7 +124,7 @@ class PluginHost:
                 if (used := process.memory_info().rss) > self._limits.memory_bytes:
                     limit = self._limits.memory_bytes
                     raise _OverLimit(
-                        f"the plugin was stopped at {used / 1e9:.2f} GB, over its memory limit of {limit / 1e9:.2f} GB"
+                        f"the plugin took {used / 1e9:.2f} GB, over its memory limit of {limit / 1e9:.2f} GB"
                     )
             return list(iter(connection.recv_bytes, b""))
         except (EOFError, OSError, psutil.Error):

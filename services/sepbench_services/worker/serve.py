@@ -45,8 +45,8 @@ def serve_worker(
             try:
                 announce(worker.slots)
                 latest = f"registered with {orchestrator.address}"
-            except Unavailable:
-                latest = f"waiting for {orchestrator.address}"
+            except Unavailable as error:
+                latest = f"waiting: {error}"
             if latest != status:
                 logger.info("%s", status := latest)
             stop.wait(HEARTBEAT_SECONDS)

@@ -1,0 +1,142 @@
+"""A hidden-reference challenge over TLS, with no worker: an administrator and two entrants."""
+
+import hashlib
+
+import pytest
+import trustme
+
+from sepbench import Client, InputError, ServiceError
+from sepbench.errors import AccessDenied, Unavailable
+from sepbench.rpc.caller import Caller
+from sepbench.rpc.remote import Connection
+from sepbench.scenes.recipe import Asset
+from sepbench.v1 import common_pb2, evaluator_pb2, orchestrator_pb2, suites_pb2
+from sepbench_services.store import files
+from sepbench_services.store.database import Store
+from tests.platform.support import board_rows, sepbench, up, write_suite
+from tests.platform.test_submissions import write_estimates
+
+
+@pytest.fixture(scope="module")
+def platform(tmp_path_factory):
+    folder, authority = tmp_path_factory.mktemp("challenge"), trustme.CA()
+    certificate = authority.issue_cert("127.0.0.1")
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    certificate.cert_chain_pems[0].write_to_path(folder / "cert.pem")
+    certificate.private_key_pem.write_to_path(folder / "key.pem")
+    tls = ("--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem")
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        up(folder / "store", "--workers", 0, "--require-token", *tls) as running,
+    ):
+        patch.setenv("SEPBENCH_TLS_CA", str(folder / "ca.pem"))
+        yield running._replace(address=f"tls://{running.address}")
+
+
+@pytest.fixture(scope="module")
+def admin(platform, tmp_path_factory):
+    client = Client(platform.address, platform.token("admin"))
+    client.add_suite(write_suite(tmp_path_factory.mktemp("suite"), "secret"), hidden=True)
+    return client
+
+
+@pytest.fixture(scope="module")
+def estimates(platform, admin, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("entry")
+    with Client(platform.address, admin.issue_token("first")) as first:
+        first.export_mixtures("secret", folder / "mixtures")
+        write_estimates(sorted((folder / "mixtures").glob("*.wav")), folder / "estimates")
+        first.wait(first.submit_estimates("secret", folder / "estimates", "entry one"))
+    return folder / "estimates"
+
+
+@pytest.fixture
+def second(platform, admin):
+    return Client(platform.address, admin.issue_token("second"))
+
+
+def test_two_entrants_are_ranked(platform, admin, estimates, tmp_path, monkeypatch):
+    monkeypatch.setenv("SEPBENCH_TOKEN", admin.issue_token("second"))
+    server = ("--server", platform.address)
+    sepbench("export", "secret", "secret", *server, cwd=tmp_path)
+    submitted = sepbench(
+        "submit", "secret", estimates, "--name", "entry two", "-f", "json", *server, cwd=tmp_path
+    )
+    rows = board_rows(submitted)
+    assert rows["entry one"]["sdri"] == rows["entry two"]["sdri"] > 0
+    assert rows["entry one"]["rank"] == 1
+
+
+def test_a_call_needs_tls_and_a_valid_token(platform, admin):
+    forged = admin.issue_token("first").replace("first", "second")
+    for token in (None, "guess", forged, platform.token("evaluator")):
+        with pytest.raises(AccessDenied, match="needs a valid token"):
+            Client(platform.address, token).suites()
+    with pytest.raises(Unavailable):
+        Client(platform.address.removeprefix("tls://"), platform.token("admin")).suites()
+
+
+def test_references_and_estimates_never_leave(admin, second, estimates):
+    scene = second.scenes("secret")[0].name
+    assert second.audio("secret", scene).samples.shape == (2, 16000)
+    for client in (admin, second):
+        for method in ("", "oracle-irm", "entry one"):
+            with pytest.raises((AccessDenied, InputError), match="hidden"):
+                client.audio("secret", scene, 0, method)
+
+
+def test_a_submitter_changes_nothing_of_anothers(platform, admin, second, estimates, tmp_path):
+    attempts = [
+        lambda: second.submit_estimates("secret", estimates, "entry one"),
+        lambda: second.add_suite(write_suite(tmp_path, "secret", count=1)),
+        lambda: second.add_suite(write_suite(tmp_path, "demo")),
+        lambda: second.cancel(admin.runs()[-1]),
+        lambda: second.issue_token("third"),
+        second.audit,
+    ]
+    for attempt in attempts:
+        with pytest.raises(AccessDenied):
+            attempt()
+    connection = Connection(platform.address, admin.issue_token("second"))
+    with pytest.raises(AccessDenied):
+        connection.service(orchestrator_pb2).register_worker(orchestrator_pb2.RegisterWorkerRequest())
+    with pytest.raises(ServiceError, match="Method not found"):
+        connection.service(evaluator_pb2).finish_job(iter([common_pb2.OutcomePart()]))
+
+
+def test_readers_only_read_and_workers_not_even_that(platform, admin):
+    reader, worker = (Client(platform.address, platform.token(role)) for role in ("reader", "worker"))
+    assert "secret" in [suite.name for suite in reader.suites()]
+    for attempt in (lambda: reader.submit("demo", "nm"), worker.suites, lambda: worker.submit("demo", "nm")):
+        with pytest.raises(AccessDenied):
+            attempt()
+
+
+def test_a_run_with_no_worker_says_so(admin):
+    with pytest.raises(ServiceError, match="no worker has registered"):
+        admin.submit("secret", "nm")
+
+
+@pytest.mark.parametrize("sha256", ["../../escaped", "0" * 64])
+def test_an_upload_is_named_by_its_true_hash_alone(platform, sha256):
+    before = set(platform.store.parent.rglob("*"))
+    parts = [
+        suites_pb2.FilePart(header=common_pb2.File(sha256=sha256, name="../x")),
+        suites_pb2.FilePart(data=b"x"),
+    ]
+    with pytest.raises(InputError):
+        Connection(platform.address, platform.token("admin")).service(suites_pb2).upload_file(iter(parts))
+    assert set(platform.store.parent.rglob("*")) - before <= {platform.store / "uploads"}
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"), [("MAX_UPLOAD_BYTES", "limit"), ("SUBMITTER_QUOTA_BYTES", "quota")]
+)
+def test_an_endless_upload_is_cut_off(tmp_path, monkeypatch, limit, message):
+    monkeypatch.setattr(files, limit, 1000)
+    asset = Asset(sha256=hashlib.sha256().hexdigest(), name="endless.wav")
+    with pytest.raises(InputError, match=f"endless.wav is over .*{message}"):
+        files.save_upload(
+            Store(tmp_path), asset, iter(lambda: b"x" * 100, None), Caller("first", "submitter")
+        )
+    assert not list((tmp_path / "uploads").iterdir())

@@ -1,0 +1,91 @@
+from contextlib import closing
+
+import pytest
+
+from sepbench.plugin.method_spec import parse_method
+from sepbench.plugin.registry import GROUPS, installed
+from sepbench_orchestrator.planning import plan_entries
+from sepbench_services.worker.conformance import check_plugin
+from sepbench_services.worker.host import Limits, PluginHost
+
+BUILT_IN = [
+    (name, task)
+    for task in GROUPS
+    for name, entries in installed(task).items()
+    if entries[0].module.startswith("sepbench_plugins")
+]
+SUBJECTS = """
+import numpy as np
+from sepbench.dsp.stft import Stft
+
+def causal(x): return x - 0.5 * np.pad(x, ((0, 0), (3, 0)))[::-1, :-3]
+def peeks(x): return x + 0.2 * np.pad(x, ((0, 0), (0, 80)))[:, 80:]
+def offline(x): return x / (1 + x.std())
+def framewise(x):
+    stft = Stft(512, 256)
+    spectra = stft.forward(x)
+    return stft.inverse(spectra * (abs(spectra) > abs(spectra[::-1])), x.shape[1])
+def late(x): return np.pad(x, ((0, 0), (1006, 0)))[:, : x.shape[1]]
+def transposed(x): return x.T
+def unseeded(x): return x * np.random.rand()
+def fragile(x): return np.linalg.inv(x @ x.T) @ x
+"""
+
+
+@pytest.fixture(scope="module")
+def check():
+    with closing(PluginHost(Limits())) as host:
+
+        def findings(text, task="separation"):
+            spec = parse_method(text)
+            (entry,) = plan_entries([spec], [host.describe(spec.name, task)], task)
+            return {finding.check: finding for finding in check_plugin(host, entry.method)}
+
+        yield findings
+
+
+@pytest.fixture(scope="module")
+def subjects(tmp_path_factory):
+    path = tmp_path_factory.mktemp("subjects") / "subjects.py"
+    path.write_text(SUBJECTS)
+    return path
+
+
+@pytest.mark.parametrize(("name", "task"), BUILT_IN)
+def test_built_in_plugins_pass(check, name, task):
+    # The peers' own code is slow, and the contract does not depend on convergence.
+    findings = check(name + ":n_iter=3" * name.startswith(("pra-", "ssspy-")), task)
+    assert [finding for finding in findings.values() if not finding.passed] == []
+    assert "speed" in findings
+
+
+@pytest.mark.parametrize(
+    ("function", "fault", "detail"),
+    [
+        ("late", "alignment", "lags the mixture by 100"),
+        (
+            "transposed",
+            "shape and finite output",
+            "(2, 32000) or (sources, channels, samples), got (32000, 2)",
+        ),
+        ("unseeded", "same seed, same output", "rng"),
+        ("fragile", "a dead channel", "Singular matrix"),
+    ],
+)
+def test_each_fault_is_found(check, subjects, function, fault, detail):
+    finding = check(f"{subjects}:{function}")[fault]
+    assert not finding.passed
+    assert detail in finding.detail
+
+
+@pytest.mark.parametrize(
+    ("function", "detail"),
+    [("causal", "0.00 ms (0 samples)"), ("peeks", "5.00 ms (80 samples)"), ("offline", "offline")],
+)
+def test_look_ahead_is_measured(check, subjects, function, detail):
+    assert check(f"{subjects}:{function}")["look-ahead"].detail.startswith(detail)
+
+
+def test_a_frame_looks_ahead_by_its_length(check, subjects):
+    milliseconds = float(check(f"{subjects}:framewise")["look-ahead"].detail.split()[0])
+    assert 30 < milliseconds <= 32

@@ -1,0 +1,224 @@
+import os
+import resource
+import signal
+import sqlite3
+import subprocess
+
+import pytest
+
+from sepbench import InputError, ServiceError
+from sepbench_orchestrator.local import LocalClient
+from sepbench_services.store.database import Store
+from sepbench_services.store.runs import latest_runs
+from sepbench_services.worker.host import Limits
+from tests.platform.support import (
+    SEPBENCH,
+    TRIAL_PLUGINS,
+    alive,
+    board_rows,
+    scores_by_job,
+    sepbench,
+    started,
+    until,
+    write_suite,
+)
+
+
+def trial(function):
+    return f"{TRIAL_PLUGINS}:{function}"
+
+
+@pytest.fixture
+def client(tmp_path):
+    with LocalClient(tmp_path / "store", jobs=2) as local:
+        yield local
+
+
+def run(client, *arguments, **options):
+    return client.wait(client.submit(*arguments, **options))
+
+
+def test_unchanged_work_is_reused_and_an_edit_is_not(client, tmp_path):
+    suite, plugin, helper = write_suite(tmp_path), tmp_path / "mine.py", tmp_path / "helper.py"
+    plugin.write_text("from helper import LEAK\ndef mine(x): return x - LEAK * x[::-1]\n")
+    helper.write_text("LEAK = 0.1\n")
+    method = f"{plugin}:mine"
+    assert run(client, suite, method).reused == 0
+    before = client.leaderboard("tiny").row(method).scores["sdr"].value
+    assert run(client, suite, method).reused == 9
+
+    helper.write_text("LEAK = 0.3\n")  # of the same size, and maybe within the same second
+    assert run(client, suite, method).reused == 6
+    assert client.leaderboard("tiny").row(method).scores["sdr"].value != pytest.approx(before, abs=0.01)
+
+
+def test_sweeps_and_seeds_make_their_own_jobs(client, tmp_path):
+    finished = run(client, write_suite(tmp_path), [trial("ears:gain=1|2"), trial("noisy")], seeds=2)
+    assert finished.total == 3 * (2 + 3 * 2)  # anchors take one seed
+    labels = {row.method for row in client.leaderboard("tiny").rows}
+    assert labels == {"mixture", "oracle-irm", trial("ears:gain=1"), trial("ears:gain=2"), trial("noisy")}
+    assert len({job.scores["sdr"] for job in client.results("tiny", trial("noisy"))}) == 6
+    assert run(client, "tiny", trial("ears")).reused == 9  # the default is gain=1
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        ("auxvia", "Did you mean 'auxiva'"),
+        ("nm:kapa=1", "Did you mean 'kappa'"),
+        ("auxiva:n_iter=10|ten", "n_iter must be a whole number"),
+        ("absent.py:function", "cannot be loaded"),
+    ],
+)
+def test_a_misspelling_is_refused_before_anything_is_queued(client, tmp_path, method, message):
+    with pytest.raises(InputError, match=message):
+        client.submit(write_suite(tmp_path), ["auxiva", method])
+    assert client.runs() == []
+
+
+def test_a_plugin_fails_only_its_own_job(tmp_path):
+    faults = {
+        "crashes": "died of signal 11",
+        "hangs": "time limit of 3 s",
+        "hoards": "memory limit of 0.30 GB",
+        "not_finite": "is not finite",
+        "raises": "KeyError: 'a deliberate fault'",
+    }
+    with LocalClient(tmp_path / "store", jobs=2, limits=Limits(3, 300_000_000)) as client:
+        finished = run(client, write_suite(tmp_path, count=1), [*map(trial, faults), trial("ears")])
+        board = client.leaderboard("tiny")
+    assert finished.failed == len(faults)
+    assert board.row(trial("ears")).rank == 1
+    for name, message in faults.items():
+        assert message in board.row(trial(name)).problem
+        assert board.row(trial(name)).rank is None
+
+
+def test_a_failure_keeps_its_traceback_until_it_is_retried(client, tmp_path):
+    suite, cure = write_suite(tmp_path), tmp_path / "cure"
+    method = trial(f"raises:unless_exists={cure}")
+    run(client, suite, method)
+    cure.touch()
+    assert run(client, suite, method).failed == 3
+    (failure,) = client.method_details("tiny", method).failures
+    assert 'raise KeyError("a deliberate fault")' in failure.traceback
+    retried = run(client, suite, method, retry_failed=True)
+    assert (retried.failed, retried.reused) == (0, 6)
+    assert client.leaderboard("tiny").row(method).rank == 1
+
+
+def test_a_method_that_cannot_apply_is_skipped_with_the_reason(client, tmp_path):
+    suite = tmp_path / "three.toml"
+    suite.write_text("version = 1\n[[scenes]]\nazimuths = [[-40, 0, 40]]\ncount = 1\nseconds = 1\n")
+    run(client, suite, "auxiva")
+    row = client.leaderboard("three").row("auxiva")
+    assert (row.skipped, row.rank) == (1, None)
+    assert "got 2 for 3 sources" in row.problem
+
+
+@pytest.mark.parametrize("suite", ["huang-1", "free-field-noisy", "instantaneous"])
+def test_anchors_bound_the_board(client, suite):
+    run(client, suite, ["oracle-ibm", "oracle-linear"])
+    board = client.leaderboard(suite)
+    improvement = {row.method: row.scores["sdri"].value for row in board.rows}
+    assert improvement["mixture"] == pytest.approx(0, abs=1e-6)
+    assert min(improvement["oracle-irm"], improvement["oracle-ibm"]) > 10
+    assert improvement["oracle-linear"] > 20
+    assert all(row.rank is None for row in board.rows)
+
+
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_leaves_no_process_and_resumes(tmp_path, signal_number):
+    store = tmp_path / "store"
+    command = ("run", write_suite(tmp_path, count=8), "-m", trial("slow"), "--store", store, "-f", "json")
+    with started(*command, start_new_session=True) as process:
+        opened = Store(store)
+        done = until(lambda: next((run.done for run in latest_runs(opened) if run.done >= 9), 0))
+        children = process.children(recursive=True)
+        os.killpg(process.pid, signal_number)
+        assert process.wait() == (130 if signal_number == signal.SIGINT else -signal.SIGKILL)
+    assert children
+    until(lambda: not alive(children), seconds=5)
+    rows = board_rows(sepbench(*command))
+    resumed = latest_runs(opened)[0]
+    assert done <= resumed.reused < resumed.total
+    assert (rows[trial("slow")]["scenes"], rows[trial("slow")]["failed"]) == (8, 0)
+
+
+def test_two_runs_share_a_new_store(client, tmp_path):
+    suite, shared = write_suite(tmp_path, count=10), tmp_path / "shared"
+    methods = [trial("ears"), trial("noisy")]
+    command = ("run", suite, "-m", methods[0], "-m", methods[1], "--store", shared)
+    with started(*command) as first, started(*command) as second:
+        assert (first.wait(), second.wait()) == (0, 0)
+    run(client, suite, methods)
+    with LocalClient(shared) as reader:
+        assert scores_by_job(reader, "tiny") == scores_by_job(client, "tiny")
+
+
+# A limit on file size fails writes as a full disk does: first those of audio, then the database's own.
+@pytest.mark.parametrize(("seconds", "limit"), [(8, 600_000), (0.25, 600_000)])
+def test_a_full_disk_is_a_clear_error_and_the_store_stays_whole(tmp_path, seconds, limit):
+    store = tmp_path / "store"
+    arguments = [
+        "run",
+        write_suite(tmp_path, count=12, seconds=seconds),
+        "-m",
+        trial("ears"),
+        "--store",
+        store,
+    ]
+    full = subprocess.run(
+        [SEPBENCH, *arguments],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
+    assert full.returncode == 1
+    assert f"cannot write to the store {store}" in full.stderr
+    assert "Traceback" not in full.stderr
+    assert sqlite3.connect(store / "results.sqlite").execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    row = board_rows(sepbench(*arguments, "-f", "json"))[trial("ears")]
+    assert (row["scenes"], row["failed"]) == (12, 0)
+
+
+def test_a_recording_that_changed_is_never_scored_as_the_old_one(client, tmp_path):
+    client.export_mixtures(write_suite(tmp_path), tmp_path / "audio")
+    mixture, *references = sorted((tmp_path / "audio").glob("*.wav"))
+    finished = client.wait(client.submit_mixture(mixture, references, trial("ears")))
+    assert (finished.total, finished.failed) == (3, 0)
+    mixture.write_bytes(references[0].read_bytes())
+    with pytest.raises(ServiceError, match=f"{mixture.name} has been moved or edited"):
+        with LocalClient(tmp_path / "store") as later:
+            run(later, finished.suite_key, trial("noisy"))
+
+
+def test_audit_agrees_with_mir_eval_and_notices_a_wrong_score(client, tmp_path):
+    store = tmp_path / "store"
+    run(client, write_suite(tmp_path, count=1), trial("noisy"))
+    assert max(abs(check.stored - check.rescored) for check in client.audit()) < 0.001
+    Store(store).query("UPDATE details SET scores = json_set(scores, '$.values.sdr[0]', 50)")
+    assert "Largest difference" in sepbench("audit", "--store", store, status=1).stdout
+
+
+def test_audio_keeps_to_its_budget_and_scores_stay(client, tmp_path):
+    store = tmp_path / "store"
+    run(client, write_suite(tmp_path), trial("ears"))
+    before = scores_by_job(client, "tiny")
+    sepbench("clean", "--budget", "400kB", "--store", store)
+    assert len(list(store.rglob("*.npy"))) == 3  # 128 kB each
+    run(client, "tiny", trial("noisy"))
+    assert len(list(store.rglob("*.npy"))) == 3
+    assert all(job.has_output for job in client.results("tiny", trial("noisy")))
+    sepbench("clean", "--all", "--store", store)
+    assert not list(store.rglob("*.npy"))
+    assert before.items() <= scores_by_job(client, "tiny").items()
+
+
+def test_saliency_takes_the_same_road(client):
+    finished = run(client, "saliency", "energy")
+    board = client.leaderboard("saliency")
+    assert finished.failed == 0
+    assert board.row("energy").rank == 1
+    assert board.row("mixture").scores["auc"].value == pytest.approx(0.5)
+    assert board.row("oracle-labels").scores["auc"].value > 0.99

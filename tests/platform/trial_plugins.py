@@ -1,0 +1,54 @@
+"""Plugins that behave, and plugins that misbehave in every way that a job can."""
+
+import ctypes
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+
+
+def ears(mixture, gain=1.0):
+    """Each ear, less some of the other."""
+    return gain * (mixture - 0.3 * mixture[::-1])
+
+
+def slow(mixture, seconds=0.2):
+    time.sleep(seconds)
+    return ears(mixture)
+
+
+def noisy(mixture, rng):
+    return ears(mixture) + 0.3 * mixture.std() * rng.standard_normal(mixture.shape)
+
+
+def crashes(mixture):
+    ctypes.string_at(0)
+
+
+def hangs(mixture):
+    ctypes.PyDLL(None).sleep(1000)  # in native code, holding the GIL
+
+
+def hoards(mixture):
+    hoard = []
+    for _ in range(200):
+        hoard.append(np.ones(10**7, np.uint8))
+        time.sleep(0.002)
+    time.sleep(1000)
+
+
+def not_finite(mixture):
+    return np.full_like(mixture, np.nan)
+
+
+def raises(mixture, unless_exists=""):
+    if not Path(unless_exists).is_file():
+        raise KeyError("a deliberate fault")
+    return ears(mixture)
+
+
+def kills_worker(mixture):
+    os.kill(os.getppid(), signal.SIGKILL)
+    time.sleep(1000)
