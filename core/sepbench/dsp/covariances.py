@@ -16,7 +16,9 @@ from sepbench.jit import kernel
 
 # Each point gains white noise 60 dB below itself: powers stay positive, and covariances definite, in float32.
 _LOADING = np.float32(1e-6)
-_BLOCK_FRAMES = 8
+# Kernels work on tiles that stay in the cache. For so few sources they beat a matrix product.
+_BLOCK_FRAMES = 16
+_BLOCK_VALUES = 1024
 
 
 def outer_products(whitened: Complex) -> Real:
@@ -26,8 +28,8 @@ def outer_products(whitened: Complex) -> Real:
     """
     n_channels, n_bins, n_frames = whitened.shape
     products = np.empty((n_frames, n_channels, n_channels, n_bins), np.float32)
-    for start in range(0, n_frames, 2 * _BLOCK_FRAMES):
-        block = slice(start, start + 2 * _BLOCK_FRAMES)
+    for start in range(0, n_frames, _BLOCK_FRAMES):
+        block = slice(start, start + _BLOCK_FRAMES)
         vectors = np.ascontiguousarray(whitened[..., block].transpose(2, 0, 1), np.complex64)
         pack_outer(vectors, products[block])
         diagonal = np.einsum("tiif->tif", products[block])
@@ -44,7 +46,7 @@ def weighted_covariances(products: Real, weights: Real) -> Real:
     n_frames, n_sources = weights.shape[:2]
     sums = np.zeros((n_sources, *products.shape[1:]), np.float32)
     if weights.ndim == 2:
-        np.matmul(weights.T, products.reshape(n_frames, -1), out=sums.reshape(n_sources, -1))
+        _add_scaled(_flat(products), weights, _flat(sums))
     else:
         _add_weighted(_entries(products), weights, _entries(sums))
     sums /= n_frames
@@ -58,8 +60,9 @@ def output_powers(products: Real, demixer: Complex, out: Real | None = None) -> 
 
 def frame_powers(products: Real, demixer: Complex) -> Real:
     """`output_powers` summed over bins: `(frames, sources)`."""
-    forms = power_forms(demixer)
-    return products.reshape(len(products), -1) @ forms.reshape(len(forms), -1).T
+    powers = np.zeros((len(products), demixer.shape[1]), np.float32)
+    _add_dots(_flat(products), _flat(power_forms(demixer)), powers)
+    return powers
 
 
 def power_forms(demixer: Complex) -> Real:
@@ -80,6 +83,37 @@ def quadratic_forms(products: Real, matrices: Real, out: Real | None = None) -> 
 
 def _entries(matrices: Real) -> Real:
     return matrices.reshape(len(matrices), -1, matrices.shape[-1])
+
+
+def _flat(matrices: Real) -> Real:
+    return matrices.reshape(len(matrices), -1)
+
+
+@kernel
+def _add_scaled(products: Real, weights: Real, sums: Real) -> None:
+    n_frames, n_values = products.shape
+    for start in range(0, n_frames, _BLOCK_FRAMES):
+        for left in range(0, n_values, _BLOCK_VALUES):
+            for t in range(start, min(start + _BLOCK_FRAMES, n_frames)):
+                values = products[t, left : left + _BLOCK_VALUES]
+                for n in range(len(sums)):
+                    total, weight = sums[n, left : left + _BLOCK_VALUES], weights[t, n]
+                    for i in range(len(values)):
+                        total[i] += weight * values[i]
+
+
+@kernel
+def _add_dots(products: Real, matrices: Real, dots: Real) -> None:
+    n_frames, n_values = products.shape
+    for start in range(0, n_frames, _BLOCK_FRAMES):
+        for left in range(0, n_values, _BLOCK_VALUES):
+            for t in range(start, min(start + _BLOCK_FRAMES, n_frames)):
+                values = products[t, left : left + _BLOCK_VALUES]
+                for n in range(len(matrices)):
+                    factors, total = matrices[n, left : left + _BLOCK_VALUES], np.float32(0)
+                    for i in range(len(values)):
+                        total += factors[i] * values[i]
+                    dots[t, n] += total
 
 
 @kernel

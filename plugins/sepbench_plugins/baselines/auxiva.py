@@ -13,6 +13,7 @@ from sepbench_plugins.baselines.settings import MAX_CHANNELS, OverIva, SourceMod
 
 _EXPONENTS = {"laplace": -0.5, "gauss": -1.0}  # a frame's weight is its power raised to this
 _LEAST_POWER = 1e-9  # relative to the source's mean
+_WARM_UPDATES = 10
 
 
 @separator(min_channels=2, max_channels=MAX_CHANNELS, determined=True, normalise=True)
@@ -42,3 +43,8 @@ def fit_auxiva(products: Real, demixer: Complex, n_iter: int, model: SourceModel
         weights = np.maximum(relative, _LEAST_POWER) ** _EXPONENTS[model]
         demixer = iterative_projection(demixer, weighted_covariances(products, weights))
     return demixer
+
+
+def warm_start(products: Real, whitening: Complex) -> Complex:
+    """A square demixer for ILRMA and FastMNMF, whose random factors alone often put bins out of order."""
+    return fit_auxiva(products, channel_demixer(whitening, whitening.shape[1]), _WARM_UPDATES, "gauss")

@@ -21,7 +21,7 @@ def cacgmm(
     sample_rate: int,
     n_sources: int,
     rng: np.random.Generator,
-    n_iter: Iterations = 50,
+    n_iter: Iterations = 20,
     n_fft: FrameLength = None,
     hop: Hop = None,
 ) -> Real:

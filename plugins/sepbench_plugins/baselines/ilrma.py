@@ -4,11 +4,11 @@ import numpy as np
 
 from sepbench.arrays import Real
 from sepbench.dsp.covariances import outer_products
-from sepbench.dsp.projection import channel_demixer
 from sepbench.dsp.rescaling import project_back
 from sepbench.dsp.stft import FrameLength, Hop
 from sepbench.dsp.whitening import demix, whiten
 from sepbench.plugin import Iterations, separator
+from sepbench_plugins.baselines.auxiva import warm_start
 from sepbench_plugins.baselines.low_rank import fit_low_rank, random_model
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, Components, choose_stft
 
@@ -28,7 +28,8 @@ def ilrma(
     stft = choose_stft(sample_rate, n_fft, hop)
     spectra = stft.forward(mixture)
     whitened, whitening = whiten(spectra, n_sources)
-    demixer = channel_demixer(whitening, n_sources)
+    products = outer_products(whitened)
+    demixer = warm_start(products, whitening)
     start = random_model(demixer, np.eye(n_sources), spectra.shape[2], n_components, rng)
-    model = fit_low_rank(outer_products(whitened), start, n_iter, learn_spatial=False)
+    model = fit_low_rank(products, start, n_iter, learn_spatial=False)
     return stft.inverse(project_back(demix(model.demixer, whitened), spectra[0]), mixture.shape[1])

@@ -13,11 +13,10 @@ from sepbench.dsp.covariances import output_powers, weighted_covariances
 from sepbench.dsp.projection import iterative_projection
 from sepbench.dsp.rescaling import project_back
 from sepbench.dsp.whitening import demix
-from sepbench.jit import kernel
+from sepbench_plugins.baselines.low_rank_kernels import likelihood_slopes, write_precisions
 
 _FLOOR = np.float32(1e-6)  # of every factor; whitening keeps them near 1
 _TINY = np.float32(1e-30)
-_ONE = np.float32(1)
 
 
 class LowRankModel(NamedTuple):
@@ -66,23 +65,24 @@ def fit_low_rank(products: Real, start: LowRankModel, n_iter: int, *, learn_spat
     for _ in range(n_iter):
         demixer, spatial, bases, activations = _normalised(model)
         powers = output_powers(products, demixer, out=buffer)
-        basis_slopes, spatial_slopes = _update_activations(powers, spatial, bases, activations, learn_spatial)
-        bases = _step(bases, basis_slopes)
+        spatial_slopes, *slopes = likelihood_slopes(powers, spatial, bases, activations, learn_spatial)
+        bases, activations = map(_step, (bases, activations), slopes)
         if learn_spatial:
             spatial = _step(spatial, spatial_slopes)
-        _precisions(spatial, bases, activations, buffer)
+        write_precisions(spatial, bases, activations, buffer)
         demixer = iterative_projection(demixer, weighted_covariances(products, buffer))
         model = LowRankModel(demixer, spatial, bases, activations)
     return model
 
 
 def _normalised(model: LowRankModel) -> LowRankModel:
-    """The same model in new arrays, with the scales that it leaves free moved into the activations."""
+    """The same model, with the scales that it leaves free moved into the activations, lest they drift."""
     demixer, spatial, bases, activations = model
-    row_powers = (demixer.real**2 + demixer.imag**2).sum(axis=2).T + _TINY
-    output_levels = row_powers.mean(axis=1)
-    bin_levels = (row_powers / output_levels[:, None]).mean(axis=0)
-    demixer = demixer * ((output_levels[:, None] * bin_levels) ** -0.5).T[..., None]
+    rows = demixer.transpose(1, 2, 0)
+    row_powers = np.square(np.abs(rows)).sum(axis=1) + _TINY
+    bin_levels = row_powers.sum(axis=0)
+    output_levels = (row_powers / bin_levels).mean(axis=1)
+    demixer = (rows * (1 / np.sqrt(output_levels[:, None, None] * bin_levels))).transpose(2, 0, 1)
     spatial, bases = spatial / output_levels, bases / bin_levels
     source_levels, basis_levels = spatial.sum(axis=1, keepdims=True), bases.mean(axis=2)
     return LowRankModel(
@@ -94,73 +94,5 @@ def _normalised(model: LowRankModel) -> LowRankModel:
 
 
 def _step(factor: Real, slopes: Real) -> Real:
-    """The multiplicative update, from the positive and negative parts of the likelihood's gradient."""
+    """The multiplicative update, whose square root makes it safe to move all factors at once."""
     return np.maximum(factor * np.sqrt(slopes[0] / (slopes[1] + _TINY)), _FLOOR)
-
-
-@kernel
-def _update_activations(
-    powers: Real, spatial: Real, bases: Real, activations: Real, learn_spatial: bool
-) -> tuple[Real, Real]:
-    n_frames, n_channels, n_bins = powers.shape
-    n_sources, n_components, _ = bases.shape
-    basis_slopes = np.zeros((2, n_sources, n_components, n_bins), np.float32)
-    spatial_slopes = np.zeros((2, n_sources, n_channels), np.float32)
-    variances = np.empty((n_sources, n_bins), np.float32)
-    by_output = np.empty((2, n_channels, n_bins), np.float32)
-    by_source = np.empty((2, n_bins), np.float32)
-    for t in range(n_frames):
-        _frame_precisions(spatial, bases, activations[t], variances, by_output[1])
-        for m in range(n_channels):
-            for f in range(n_bins):
-                by_output[0, m, f] = powers[t, m, f] * by_output[1, m, f] * by_output[1, m, f]
-        for n in range(n_sources):
-            for part in range(2):
-                _combine(spatial[n], by_output[part], by_source[part])
-                if learn_spatial:
-                    for m in range(n_channels):
-                        total = np.float32(0)
-                        for f in range(n_bins):
-                            total += variances[n, f] * by_output[part, m, f]
-                        spatial_slopes[part, n, m] += total
-            for k in range(n_components):
-                activation = activations[t, n, k]
-                up, down = np.float32(0), _TINY
-                for f in range(n_bins):
-                    up += bases[n, k, f] * by_source[0, f]
-                    down += bases[n, k, f] * by_source[1, f]
-                    basis_slopes[0, n, k, f] += activation * by_source[0, f]
-                    basis_slopes[1, n, k, f] += activation * by_source[1, f]
-                activations[t, n, k] = max(activation * np.sqrt(up / down), _FLOOR)
-    return basis_slopes, spatial_slopes
-
-
-@kernel
-def _precisions(spatial: Real, bases: Real, activations: Real, precisions: Real) -> None:
-    variances = np.empty((len(bases), bases.shape[2]), np.float32)
-    for t in range(len(activations)):
-        _frame_precisions(spatial, bases, activations[t], variances, precisions[t])
-
-
-@kernel
-def _frame_precisions(
-    spatial: Real, bases: Real, activations: Real, variances: Real, precisions: Real
-) -> None:
-    for n in range(len(bases)):
-        _combine(activations[n], bases[n], variances[n])
-    for m in range(len(precisions)):
-        _combine(spatial[:, m].copy(), variances, precisions[m])
-        for f in range(precisions.shape[1]):
-            precisions[m, f] = _ONE / precisions[m, f]
-
-
-@kernel
-def _combine(weights: Real, rows: Real, total: Real) -> None:
-    """`total = weights @ rows`."""
-    for f in range(len(total)):
-        total[f] = 0
-    for i in range(len(weights)):
-        weight = weights[i]
-        if weight != 0:
-            for f in range(len(total)):
-                total[f] += weight * rows[i, f]

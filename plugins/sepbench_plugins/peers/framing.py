@@ -5,9 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sepbench.arrays import Complex, Real
-from sepbench.dsp.rescaling import project_back
 from sepbench.dsp.stft import Stft
-from sepbench.dsp.whitening import whiten
 from sepbench.plugin import InputError
 
 SpectralMethod = Callable[[Complex], Complex]  # (channels, bins, frames) to (sources, bins, frames)
@@ -26,8 +24,3 @@ def run_on_spectra(method: SpectralMethod, mixture: Real, stft: Stft) -> Real:
     if not np.isfinite(estimates).all():
         raise InputError(f"{_BREAKDOWN}: its output is not finite")
     return estimates
-
-
-def on_principal_components(method: SpectralMethod, n_sources: int) -> SpectralMethod:
-    """`method` on each bin's `n_sources` whitened components, with its output scaled to channel 0."""
-    return lambda spectra: project_back(method(whiten(spectra, n_sources).spectra), spectra[0])

@@ -3,10 +3,13 @@
 import numpy as np
 
 from sepbench.arrays import Complex, Real
+from sepbench.dsp.projection import channel_demixer
+from sepbench.dsp.rescaling import project_back
 from sepbench.dsp.stft import FrameLength, Hop
+from sepbench.dsp.whitening import demix, whiten
 from sepbench.plugin import Iterations, separator
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, Components, OverIva, SourceModel, choose_stft
-from sepbench_plugins.peers.framing import SpectralMethod, on_principal_components, run_on_spectra
+from sepbench_plugins.peers.framing import SpectralMethod, run_on_spectra
 
 
 @separator(min_channels=2, max_channels=MAX_CHANNELS, determined=True, normalise=True)
@@ -24,7 +27,7 @@ def auxiva(
     """pyroomacoustics' AuxIVA."""
     method = _seeded("auxiva", seed, n_src=n_sources, n_iter=n_iter, model=model)
     if len(mixture) > n_sources and not overiva:
-        method = on_principal_components(method, n_sources)
+        method = _after_pca(method, n_sources)
     return run_on_spectra(method, mixture, choose_stft(sample_rate, n_fft, hop))
 
 
@@ -42,7 +45,7 @@ def ilrma(
     """pyroomacoustics' ILRMA."""
     method = _seeded("ilrma", seed, n_iter=n_iter, n_components=n_components)
     if len(mixture) > n_sources:  # it takes only square problems
-        method = on_principal_components(method, n_sources)
+        method = _after_pca(method, n_sources)
     return run_on_spectra(method, mixture, choose_stft(sample_rate, n_fft, hop))
 
 
@@ -76,3 +79,13 @@ def _seeded(name: str, seed: int, **arguments: object) -> SpectralMethod:
         return separated.T
 
     return method
+
+
+def _after_pca(method: SpectralMethod, n_sources: int) -> SpectralMethod:
+    """`method` on the first channels' share of each bin's strongest components, where ours start too."""
+
+    def reduced(spectra: Complex) -> Complex:
+        whitened, whitening = whiten(spectra, n_sources)
+        return project_back(method(demix(channel_demixer(whitening, n_sources), whitened)), spectra[0])
+
+    return reduced

@@ -1,12 +1,17 @@
 """ssspy's cACGMM, HVA and primal-dual IVA."""
 
+from typing import Annotated
+
 import numpy as np
 
 from sepbench.arrays import Complex, Real
+from sepbench.dsp.rescaling import project_back
 from sepbench.dsp.stft import FrameLength, Hop
-from sepbench.plugin import Iterations, separator
+from sepbench.dsp.whitening import whiten
+from sepbench.plugin import Iterations, Param, separator
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, choose_stft
-from sepbench_plugins.peers.framing import SpectralMethod, on_principal_components, run_on_spectra
+from sepbench_plugins.pds.parameters import RELAXATION, Lambda1
+from sepbench_plugins.peers.framing import SpectralMethod, run_on_spectra
 
 _REQUIRES = ("ssspy",)
 
@@ -18,7 +23,7 @@ def cacgmm(
     sample_rate: int,
     n_sources: int,
     rng: np.random.Generator,
-    n_iter: Iterations = 50,
+    n_iter: Iterations = 20,
     n_fft: FrameLength = None,
     hop: Hop = None,
 ) -> Real:
@@ -35,6 +40,8 @@ def hva(
     mixture: Real,
     sample_rate: int,
     n_sources: int,
+    attenuation: Annotated[float | None, Param("the mask's exponent; by default 1/sources", 0.01, 4)] = None,
+    relaxation: Annotated[float, RELAXATION] = 1.0,
     n_iter: Iterations = 100,
     n_fft: FrameLength = None,
     hop: Hop = None,
@@ -42,7 +49,8 @@ def hva(
     """ssspy's harmonic vector analysis."""
     from ssspy.bss.hva import HVA
 
-    method = _primal_dual(HVA, n_sources, n_iter)
+    model = HVA(attenuation=attenuation, relaxation=relaxation, scale_restoration=False)
+    method = _whitened(lambda spectra: model(spectra, n_iter=n_iter), n_sources)
     return run_on_spectra(method, mixture, choose_stft(sample_rate, n_fft, hop))
 
 
@@ -51,23 +59,36 @@ def pds_iva(
     mixture: Real,
     sample_rate: int,
     n_sources: int,
+    lambda1: Lambda1 = None,
+    relaxation: Annotated[float, RELAXATION] = 1.0,
     n_iter: Iterations = 300,
     n_fft: FrameLength = None,
     hop: Hop = None,
 ) -> Real:
     """ssspy's Laplace IVA by primal-dual splitting."""
     from ssspy.bss.iva import PDSIVA
+    from ssspy.linalg import prox
 
-    method = _primal_dual(PDSIVA, n_sources, n_iter)
-    return run_on_spectra(method, mixture, choose_stft(sample_rate, n_fft, hop))
-
-
-def _primal_dual(solver: type, n_sources: int, n_iter: int) -> SpectralMethod:
-    """`solver` on whitened spectra with an operator norm of 1, which its unit step sizes assume."""
-
-    def method(whitened: Complex) -> Complex:
-        model = solver(scale_restoration=False, record_loss=False)
-        separated: Complex = model(whitened / np.sqrt(whitened.shape[-1]), n_iter=n_iter)
+    def method(spectra: Complex) -> Complex:
+        threshold = 1.0 if lambda1 is None else lambda1
+        model = PDSIVA(
+            contrast_fn=lambda outputs: threshold * np.linalg.norm(outputs, axis=1),
+            prox_penalty=lambda outputs, step_size: prox.l21(outputs, threshold * step_size, axis2=1),
+            relaxation=relaxation,
+            scale_restoration=False,
+            record_loss=False,
+        )
+        separated: Complex = model(spectra, n_iter=n_iter)
         return separated
 
-    return on_principal_components(method, n_sources)
+    return run_on_spectra(_whitened(method, n_sources), mixture, choose_stft(sample_rate, n_fft, hop))
+
+
+def _whitened(method: SpectralMethod, n_sources: int) -> SpectralMethod:
+    """`method` on whitened spectra with an operator norm of 1, which its unit step sizes assume."""
+
+    def wrapped(spectra: Complex) -> Complex:
+        whitened = whiten(spectra, n_sources).spectra / np.sqrt(spectra.shape[-1])
+        return project_back(method(whitened), spectra[0])
+
+    return wrapped

@@ -1,0 +1,85 @@
+"""The passes of `low_rank` over every point. Each finishes with a frame while it is in the cache.
+
+Shapes are those of `LowRankModel`; powers and precisions are `(frames, channels, bins)`. A *slope* has a
+leading axis of 2: the parts of the likelihood's gradient that pull a factor up and down.
+"""
+
+import numpy as np
+
+from sepbench.arrays import Real
+from sepbench.jit import kernel
+
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
+
+
+@kernel
+def likelihood_slopes(
+    powers: Real, spatial: Real, bases: Real, activations: Real, learn_spatial: bool
+) -> tuple[Real, Real, Real]:
+    """The slopes of the spatial weights (zero unless `learn_spatial`), the bases and the activations."""
+    n_frames, n_channels, n_bins = powers.shape
+    n_sources, n_components, _ = bases.shape
+    spatial_slopes = np.zeros((2, n_sources, n_channels), np.float32)
+    basis_slopes = np.zeros((2, n_sources, n_components, n_bins), np.float32)
+    activation_slopes = np.empty((2, n_frames, n_sources, n_components), np.float32)
+    variances = np.empty((n_sources, n_bins), np.float32)
+    by_output = np.empty((2, n_channels, n_bins), np.float32)
+    by_source = np.empty((2, n_bins), np.float32)
+    mixing = spatial.T.copy()
+    for t in range(n_frames):
+        _frame_precisions(mixing, bases, activations[t], variances, by_output[1])
+        for m in range(n_channels):
+            for f in range(n_bins):
+                by_output[0, m, f] = powers[t, m, f] * by_output[1, m, f] * by_output[1, m, f]
+        for n in range(n_sources):
+            for part in range(2):
+                _combine(spatial[n], by_output[part], by_source[part])
+                for m in range(n_channels if learn_spatial else 0):
+                    total = _ZERO
+                    for f in range(n_bins):
+                        total += variances[n, f] * by_output[part, m, f]
+                    spatial_slopes[part, n, m] += total
+            for k in range(n_components):
+                activation, up, down = activations[t, n, k], _ZERO, _ZERO
+                for f in range(n_bins):
+                    up += bases[n, k, f] * by_source[0, f]
+                    down += bases[n, k, f] * by_source[1, f]
+                    basis_slopes[0, n, k, f] += activation * by_source[0, f]
+                    basis_slopes[1, n, k, f] += activation * by_source[1, f]
+                activation_slopes[0, t, n, k], activation_slopes[1, t, n, k] = up, down
+    return spatial_slopes, basis_slopes, activation_slopes
+
+
+@kernel
+def write_precisions(spatial: Real, bases: Real, activations: Real, precisions: Real) -> None:
+    """Write the reciprocal of each output's variance into `precisions`."""
+    variances = np.empty((len(bases), bases.shape[2]), np.float32)
+    mixing = spatial.T.copy()
+    for t in range(len(activations)):
+        _frame_precisions(mixing, bases, activations[t], variances, precisions[t])
+
+
+@kernel
+def _frame_precisions(mixing: Real, bases: Real, activations: Real, variances: Real, out: Real) -> None:
+    for n in range(len(bases)):
+        _combine(activations[n], bases[n], variances[n])
+    for m in range(len(out)):
+        _combine(mixing[m], variances, out[m])
+        for f in range(out.shape[1]):
+            out[m, f] = _ONE / out[m, f]
+
+
+@kernel
+def _combine(weights: Real, rows: Real, total: Real) -> None:
+    """`total = weights @ rows`, two rows a pass. Of an odd number, the first goes alone."""
+    partner = 1 - len(weights) % 2
+    first, second = weights[0], weights[1] if partner else _ZERO
+    upper, lower = rows[0], rows[partner]
+    for f in range(len(total)):
+        total[f] = first * upper[f] + second * lower[f]
+    for i in range(partner + 1, len(weights), 2):
+        first, second, upper, lower = weights[i], weights[i + 1], rows[i], rows[i + 1]
+        if first != 0 or second != 0:
+            for f in range(len(total)):
+                total[f] += first * upper[f] + second * lower[f]
