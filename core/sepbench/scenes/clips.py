@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sepbench.arrays import Real
-from sepbench.audio import audio_info, read_audio, resample
+from sepbench.arrays import MAX_CHANNELS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Real, require_finite
+from sepbench.audio import AudioInfo, audio_info, read_audio, resample
 from sepbench.errors import InputError
 from sepbench.scenes.cache import CACHE
 from sepbench.scenes.recipe import Asset, Locate
@@ -29,13 +29,32 @@ def require_size(values: float, what: str) -> None:
         raise InputError(f"{what} would hold {values:,.0f} samples, and the limit is {MAX_VALUES:,}")
 
 
+def checked_info(path: Path) -> AudioInfo:
+    """A file's header, if its rate and number of channels are ones that a scene can have."""
+    info = audio_info(path)
+    if not MIN_SAMPLE_RATE <= info.sample_rate <= MAX_SAMPLE_RATE or info.n_channels > MAX_CHANNELS:
+        raise InputError(
+            f"{path} has {info.n_channels} channels at {info.sample_rate} Hz; expected at most "
+            f"{MAX_CHANNELS} channels, at {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz"
+        )
+    if info.n_samples == 0:
+        raise InputError(f"{path} holds no samples")
+    return info
+
+
+def read_finite(path: Path, start: int = 0, stop: int | None = None) -> Real:
+    samples = read_audio(path, start, stop).samples
+    require_finite(samples, str(path))
+    return samples
+
+
 def read_span(
     asset: Asset, locate: Locate, sample_rate: int, start: float = 0.0, seconds: float | None = None
 ) -> Real:
     """Read-only `(channels, samples)` at `sample_rate`: `seconds` from `start`, or as much as there is."""
 
     def decode() -> Real:
-        info = audio_info(path)
+        info = checked_info(path)
         first = round(start * info.sample_rate)
         if first >= info.n_samples:
             raise InputError(
@@ -47,7 +66,7 @@ def read_span(
             else min(info.n_samples, first + int(seconds * info.sample_rate) + 1)
         )
         require_size((stop - first) * info.n_channels * max(1, sample_rate / info.sample_rate), str(path))
-        return resample(read_audio(path, start=first, stop=stop).samples, info.sample_rate, sample_rate)
+        return resample(read_finite(path, first, stop), info.sample_rate, sample_rate)
 
     with located(asset, locate) as path:
         return CACHE.get(("span", path, asset.sha256, sample_rate, start, seconds), decode)

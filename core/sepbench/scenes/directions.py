@@ -30,6 +30,11 @@ class Directions:
             )
         return index
 
+    def at_ear_height(self) -> tuple[float, ...]:
+        """The azimuths that were measured, in order."""
+        level = np.flatnonzero(np.abs(self.elevations) < TOLERANCE / 2)
+        return tuple(sorted({self.azimuth(int(index)) for index in level}))
+
     def azimuth(self, index: int) -> float:
         """From -180 to 180, to a tenth of a degree."""
         return round((float(self.azimuths[index]) + 180) % 360 - 180, 1) + 0.0

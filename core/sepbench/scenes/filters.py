@@ -4,10 +4,19 @@ import numpy as np
 
 from sepbench.arrays import Real
 from sepbench.audio import resample
+from sepbench.errors import InputError
 
-MAX_RESPONSE_SECONDS = 10
+MAX_RESPONSE_VALUES = 1 << 23  # taps times channels: 20 s of 8 channels at 48 kHz
 _RINGING_SECONDS = 0.002  # room on both sides for the ringing of band-limited interpolation
 _BATCH_SAMPLES = 1 << 16  # transformed at once: small enough for the processor's cache
+
+
+def require_short(channels: int, seconds: float, sample_rate: int, what: object) -> None:
+    if channels * seconds * sample_rate > MAX_RESPONSE_VALUES:
+        raise InputError(
+            f"{what} is too long for an impulse response: {seconds:.3g} s in {channels} channels "
+            f"at {sample_rate} Hz, and the limit is {MAX_RESPONSE_VALUES:,} samples in all"
+        )
 
 
 def at_rate(response: Real, from_rate: int, to_rate: int, delays: Real | float = 0.0) -> Real:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from sepbench.arrays import Real
+from sepbench.arrays import Real, require_finite
 from sepbench.errors import InputError
 from sepbench.plugin import Problem
 from sepbench.records import Record
@@ -58,24 +58,26 @@ class Noise(Record):
 
     snr: Decibels  # the sources' power over the noise's, across all channels
     recording: Asset | None = None
+    start: Start = 0.0
 
     def play(self, clean: Real, sample_rate: int, rng: np.random.Generator, locate: Locate) -> Real:
         channels, samples = clean.shape
         if self.recording is None:
             noise: Real = rng.standard_normal(clean.shape, np.float32)
         else:
-            recorded = read_span(self.recording, locate, sample_rate, 0.0, channels * samples / sample_rate)
-            starts = np.full(channels, rng.integers(max(1, recorded.shape[1])))
-            if len(recorded) != channels:  # each microphone hears another stretch of it
-                starts += np.arange(channels) * recorded.shape[1] // channels
-                recorded = np.broadcast_to(recorded.mean(axis=0), (channels, recorded.shape[1]))
-            noise = np.stack(
-                [np.resize(np.roll(row, -at), samples) for row, at in zip(recorded, starts, strict=True)]
-            )
+            noise = self._background(self.recording, channels, samples, sample_rate, locate)
             if _power(noise) == 0:
                 raise InputError(f"{self.recording.name} is silent, so it cannot be a background")
         noise *= (_power(clean) / _power(noise)) ** 0.5 * 10 ** (-self.snr / 20)
         return noise
+
+    def _background(self, file: Asset, channels: int, samples: int, rate: int, locate: Locate) -> Real:
+        """A recording with other channels than the scene's gives each microphone another stretch of it."""
+        recorded = read_span(file, locate, rate, self.start, samples / rate)
+        if len(recorded) != channels:
+            mono = read_mono(file, locate, rate, self.start, channels * samples / rate)
+            recorded = np.stack(np.split(mono[: len(mono) - len(mono) % channels], channels))
+        return np.stack([np.resize(channel, samples) for channel in recorded])
 
 
 class MixRecipe(Recipe):
@@ -110,6 +112,7 @@ class MixRecipe(Recipe):
         mixture = images.sum(axis=0)
         if self.noise:
             mixture += self.noise.play(mixture, rate, np.random.default_rng(self.seed), locate)
+        require_finite(mixture, "the mixture")
         geometry = None if self.geometry is None else np.array(self.geometry)
         return SeparationScene(Problem(mixture, rate, len(responses), geometry), images, dry)
 

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from sepbench.arrays import MAX_CHANNELS, Real, as_sample_rate, require_finite
-from sepbench.audio import AudioInfo, audio_info, read_audio
+from sepbench.arrays import Real
+from sepbench.audio import AudioInfo
 from sepbench.errors import InputError
 from sepbench.plugin import Problem
-from sepbench.scenes.clips import located, require_size
+from sepbench.scenes.clips import checked_info, located, read_finite, require_size
 from sepbench.scenes.mix import Start
 from sepbench.scenes.recipe import Asset, Locate, Recipe
 from sepbench.scenes.scene import SeparationScene
@@ -29,14 +29,12 @@ class RecordedRecipe(Recipe):
         infos = {}
         for asset in self.assets():
             with located(asset, locate) as path:
-                infos[asset] = audio_info(path)
+                infos[asset] = checked_info(path)
         span = self.check(infos)
 
         def read(asset: Asset) -> Real:
             with located(asset, locate) as path:
-                samples = read_audio(path, span.start, span.stop).samples
-                require_finite(samples, str(path))
-                return samples
+                return read_finite(path, span.start, span.stop)
 
         images = np.empty((len(self.references), infos[self.references[0]].n_channels, len(span)), np.float32)
         for image, reference in zip(images, self.references, strict=True):
@@ -49,9 +47,6 @@ class RecordedRecipe(Recipe):
     def check(self, infos: dict[Asset, AudioInfo]) -> range:
         """The samples to read, if the files' headers show that they belong together."""
         name, (channels, samples, rate) = self.mixture.name, infos[self.mixture]
-        as_sample_rate(rate)
-        if channels > MAX_CHANNELS:
-            raise InputError(f"the mixture {name} has {channels} channels, and the limit is {MAX_CHANNELS}")
         if self.geometry and len(self.geometry) != channels:
             raise InputError(
                 f"the geometry has {len(self.geometry)} microphones, but {name} has {channels} channels"

@@ -11,11 +11,12 @@ from pydantic import Field, model_validator
 
 from sepbench.arrays import Real
 from sepbench.scenes.cache import CACHE
+from sepbench.scenes.filters import require_short
 from sepbench.scenes.recipe import Locate
 from sepbench.scenes.spaces import Geometry, PerSource, Point, Space
 
 SPEED_OF_SOUND = 343.0
-MAX_ORDER = 200
+MAX_ORDER = 150
 MAX_PATHS = 100_000_000  # image sources times microphones, over all sources
 _CLEARANCE = 0.01  # metres between a source and a microphone
 _SIMULATING = Lock()  # pyroomacoustics' settings are global, and one long room takes much memory
@@ -69,6 +70,8 @@ class Room(Space):
         return self
 
     def responses(self, sample_rate: int, locate: Locate) -> list[Real]:
+        longest_echo = (self.order + 2) * max(self.size) / SPEED_OF_SOUND
+        require_short(len(self.microphones), longest_echo, sample_rate, "the room's echo")
         room = ("room", self.size, self.rt60, self.microphones, sample_rate)
         return [CACHE.get((room, at), partial(self._simulate, at, sample_rate)) for at in self.positions]
 

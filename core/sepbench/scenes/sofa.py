@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 import h5py
@@ -12,12 +13,12 @@ import numpy as np
 from sepbench.arrays import MAX_CHANNELS, Real, as_sample_rate, require_finite
 from sepbench.errors import InputError
 from sepbench.scenes.directions import Directions
-from sepbench.scenes.filters import MAX_RESPONSE_SECONDS, at_rate
+from sepbench.scenes.filters import at_rate, require_short
 
 MAX_MEASUREMENTS = 200_000
-_MAX_READ_BYTES = 256 << 20  # unpacked, to get at one variable or one response
+_MAX_READ_VALUES = 1 << 25  # unpacked, to get at one variable or one response
 _MAX_CHUNKS = 250_000
-_FILTERS = (h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_FLETCHER32)  # netCDF's
+_SHUFFLE, _DEFLATE, _CHECKSUM = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_FLETCHER32
 _MIRRORED_RATIO = 2.0  # how much stronger the far ear must be to show that azimuths count clockwise
 
 
@@ -45,8 +46,7 @@ def read_response(path: Path, index: int, sample_rate: int) -> Real:
             _table(file, "Data.Delay", (count, receivers))[index] if "Data.Delay" in file else np.zeros(1)
         )
         delays = delays - min(0, delays.min())
-        if taps + delays.max() > MAX_RESPONSE_SECONDS * rate:
-            raise InputError(f"its responses last over {MAX_RESPONSE_SECONDS} s")
+        require_short(receivers, (taps + delays.max()) / rate, max(rate, sample_rate), "Data.IR")
         return at_rate(_read(responses, index), rate, sample_rate, delays)
 
 
@@ -71,7 +71,8 @@ def _variable(file: h5py.File, name: str) -> h5py.Dataset:
         raise InputError(f"{name} is not stored in the file itself")
     if variable.dtype.kind not in "fiu" or variable.shape is None:
         raise InputError(f"{name} must hold numbers, got {variable.dtype}")
-    if _filters(variable) != [code for code in _FILTERS if code in _filters(variable)]:
+    packing = [code for code in _filters(variable) if code != _CHECKSUM]
+    if packing not in ([], [_SHUFFLE], [_DEFLATE], [_SHUFFLE, _DEFLATE]):
         raise InputError(f"{name} is compressed by something other than deflate")
     return variable
 
@@ -87,14 +88,26 @@ def _read(variable: h5py.Dataset, row: int | None = None) -> Real:
     starts = [range(0, size, step) for size, step in zip(variable.shape, chunk, strict=True)]
     if row is not None:
         starts[0] = starts[0][row // chunk[0] :][:1]
-    chunk_bytes, chunks = math.prod(chunk) * variable.dtype.itemsize, math.prod(map(len, starts))
-    if chunks * chunk_bytes > _MAX_READ_BYTES or (variable.chunks and chunks > _MAX_CHUNKS):
+    chunks = math.prod(map(len, starts))
+    if chunks * math.prod(chunk) > _MAX_READ_VALUES or (variable.chunks and chunks > _MAX_CHUNKS):
         raise InputError(
             f"{variable.name[1:]} is too large: shape {variable.shape}, chunks {variable.chunks}"
         )
+    if _DEFLATE in _filters(variable):
+        for start in product(*starts):
+            _require_true_size(variable, start)
     values: Real = np.asarray(variable[() if row is None else row], np.float64)
     require_finite(values, variable.name[1:])
     return values
+
+
+def _require_true_size(variable: h5py.Dataset, start: tuple[int, ...]) -> None:
+    """HDF5 inflates a chunk to whatever size its stream has, a thousand times the file's if it can."""
+    skipped, packed = variable.id.read_direct_chunk(start)
+    if not skipped >> _filters(variable).index(_DEFLATE) & 1:
+        expected = math.prod(variable.chunks) * variable.dtype.itemsize
+        if len(zlib.decompressobj().decompress(packed, expected + 5)) not in (expected, expected + 4):
+            raise InputError(f"{variable.name[1:]} is damaged: a chunk does not unpack to its stated size")
 
 
 def _responses(file: h5py.File) -> h5py.Dataset:

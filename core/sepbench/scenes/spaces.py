@@ -9,13 +9,11 @@ import numpy as np
 from pydantic import Field
 
 from sepbench.arrays import MAX_CHANNELS, Real
-from sepbench.audio import audio_info, read_audio
-from sepbench.errors import InputError
 from sepbench.records import Record
 from sepbench.scenes.cache import CACHE
-from sepbench.scenes.clips import located
+from sepbench.scenes.clips import checked_info, located, read_finite
 from sepbench.scenes.directions import Directions
-from sepbench.scenes.filters import MAX_RESPONSE_SECONDS, at_rate
+from sepbench.scenes.filters import at_rate, require_short
 from sepbench.scenes.recipe import Asset, Locate
 
 MAX_SOURCES = 16
@@ -88,10 +86,9 @@ class Measured(Space):
 
 def _measured_response(file: Asset, sample_rate: int, locate: Locate) -> Real:
     def read() -> Real:
-        info = audio_info(path)
-        if info.n_samples > MAX_RESPONSE_SECONDS * info.sample_rate:
-            raise InputError(f"{path} lasts over {MAX_RESPONSE_SECONDS} s, the limit for an impulse response")
-        return at_rate(read_audio(path).samples, info.sample_rate, sample_rate)
+        channels, taps, rate = checked_info(path)
+        require_short(channels, taps / rate, max(rate, sample_rate), path)
+        return at_rate(read_finite(path), rate, sample_rate)
 
     with located(file, locate) as path:
         return CACHE.get(("measured", path, file.sha256, sample_rate), read)

@@ -1,4 +1,4 @@
-"""Choosing who plays in each scene, so that recordings are used evenly and no combination twice."""
+"""Choosing who plays in each scene, so that every speaker is heard and no combination twice."""
 
 import math
 from collections import Counter
@@ -14,6 +14,7 @@ from sepbench.scenes.mix import MAX_CLIPS, Source
 from sepbench.suites.corpus import Speaker
 from sepbench.suites.library import Library
 
+_REPEATED = "Recordings that are shorter than the scenes are repeated."
 _EXCERPTS_TRIED = 12
 _AUDIBLE_RMS = 0.003  # -50 dB re full scale
 
@@ -23,6 +24,17 @@ class Cast:
     sources: tuple[Source, ...]
     groups: tuple[str, ...]  # its speakers, or its song
     conditions: dict[str, str] = field(default_factory=dict)
+
+
+def listed(library: Library, files: Sequence[str], start: float, seconds: float) -> Cast:
+    """The files that a suite file names, one for each source."""
+    paths = [library.file(file) for file in files]
+    for path in paths:
+        if library.seconds(path) <= start:
+            raise InputError(f"{path} lasts {library.seconds(path):g} s, but is played from {start:g} s")
+        if library.seconds(path) < start + seconds:
+            library.notes.add(_REPEATED)
+    return Cast(tuple(Source(clips=(library.asset(path),), start=start) for path in paths), tuple(files))
 
 
 def talkers(library: Library, sexes: Sequence[str], seconds: float, rng: Random) -> Iterator[Cast]:
@@ -76,7 +88,11 @@ def _speech(library: Library, speaker: Speaker, first: int, seconds: float, rng:
             break
         clips.append(library.asset(clip))
         missing -= library.seconds(clip)
-    return Source(clips=tuple(clips), start=_start(library.seconds(speaker.clips[first]) - seconds, rng))
+    if missing > 0:
+        library.notes.add(_REPEATED)
+    return Source(
+        clips=tuple(clips), start=random_start(library.seconds(speaker.clips[first]) - seconds, rng)
+    )
 
 
 def stems(library: Library, n_sources: int, seconds: float, rng: Random) -> Iterator[Cast]:
@@ -94,8 +110,10 @@ def _excerpt(library: Library, paths: list[Path], seconds: float, rng: Random) -
     """A stretch in which every stem plays, if one is found."""
     clips = [library.asset(path) for path in paths]
     slack = min(map(library.seconds, paths)) - seconds
+    if slack < 0:
+        library.notes.add(_REPEATED)
     for _ in range(_EXCERPTS_TRIED):
-        start = _start(slack, rng)
+        start = random_start(slack, rng)
         if all(
             read_mono(clip, library.locate, 16_000, start, seconds).std() > _AUDIBLE_RMS for clip in clips
         ):
@@ -103,5 +121,6 @@ def _excerpt(library: Library, paths: list[Path], seconds: float, rng: Random) -
     return None
 
 
-def _start(slack: float, rng: Random) -> float:
+def random_start(slack: float, rng: Random) -> float:
+    """Seconds into a recording that is `slack` longer than it needs to be."""
     return math.floor(100 * rng.random() * max(0, slack)) / 100

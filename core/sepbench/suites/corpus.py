@@ -16,6 +16,8 @@ _PARTS = ("speech", "music", "events", "rir", "hrtf")
 _MAX_DEPTH = 8
 _LABELLED_FILE = re.compile(r"([fm])[_-]([^_-]+)", re.IGNORECASE)
 _TIMIT_SPEAKER = re.compile(r"([fm])[a-z]{3}\d", re.IGNORECASE)
+_TIMIT_REGION = re.compile(r"dr\d", re.IGNORECASE)
+LIBRISPEECH_UTTERANCE = re.compile(r"(\d+)-\d+-\d+")
 _LIBRISPEECH_READER = re.compile(r"^(\d+) *\| *([FM]) *\|", re.MULTILINE)
 
 
@@ -30,7 +32,7 @@ class Speaker:
         clips = {
             path for place in self.places for path in (audio_files(place) if place.is_dir() else [place])
         }
-        if not _TIMIT_SPEAKER.fullmatch(self.name):
+        if not _TIMIT_REGION.fullmatch(self.places[0].parent.name):
             return tuple(sorted(clips))
         # All of TIMIT's speakers read the same SA sentences, and some copies hold each file in two formats.
         sentences = {path.name.partition(".")[0].lower(): path for path in sorted(clips)}
@@ -47,7 +49,7 @@ class Corpus:
 
     @cached_property
     def speakers(self) -> tuple[Speaker, ...]:
-        folder = subfolder(self.root, "speech") or self.root
+        folder = (subfolder(self.root, "speech") or self.root).absolute()
         places: dict[tuple[str, str], list[Path]] = defaultdict(list)
         for name, sex, place in _find_speakers(folder, _librispeech_sexes(folder)):
             places[name, sex].append(place)
@@ -91,7 +93,7 @@ STARTER = Corpus(DATA)
 def _find_speakers(folder: Path, sexes: dict[str, str], depth: int = 0) -> Iterator[tuple[str, str, Path]]:
     """Each speaker's name and sex, with a file or a folder of theirs."""
     name = folder.name
-    if depth and (timit := _TIMIT_SPEAKER.fullmatch(name)):
+    if _TIMIT_REGION.fullmatch(folder.parent.name) and (timit := _TIMIT_SPEAKER.fullmatch(name)):
         yield name.lower(), timit[1].lower(), folder
         return
     listing = list_folder(folder)
@@ -102,7 +104,8 @@ def _find_speakers(folder: Path, sexes: dict[str, str], depth: int = 0) -> Itera
         if labelled := _LABELLED_FILE.match(path.stem):
             yield f"{labelled[1].lower()}_{labelled[2]}", labelled[1].lower(), path
         else:
-            speaker = name if depth else re.split("[_-]", path.stem)[0]
+            by_folder = depth and not LIBRISPEECH_UTTERANCE.fullmatch(path.stem)
+            speaker = name if by_folder else re.split("[_-]", path.stem)[0]
             yield speaker, sexes.get(speaker, ""), path
     for part in listing.folders:
         if depth < _MAX_DEPTH and (depth or part.name.lower() not in _PARTS):

@@ -1,12 +1,15 @@
 """The files that a suite is built from."""
 
+import os
 from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from sepbench.audio import AudioInfo, audio_info
+from sepbench.audio import AudioInfo
+from sepbench.errors import InputError
+from sepbench.scenes.clips import checked_info
 from sepbench.scenes.recipe import Asset
 from sepbench.suites.corpus import DATA, STARTER, Corpus
 
@@ -43,25 +46,24 @@ class Library:
 
     def file(self, written: str) -> Path:
         """The path that a suite file or a manifest names, whichever system it was written on."""
-        return self.folder / Path(written.replace("\\", "/")).expanduser()
+        if not written or "\0" in written:
+            raise InputError(f"{written!r} is not a file name")
+        return self.folder / os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 - never raises
 
     def asset(self, path: Path) -> Asset:
         if path not in self._assets:
+            if not os.path.isfile(path):  # noqa: PTH113 - never raises
+                raise InputError(f"{path}: no such file")
             self._assets[path] = Asset.of(path)
             self.paths[self._assets[path].sha256] = path.absolute()
         return self._assets[path]
-
-    def audio_asset(self, written: str) -> Asset:
-        """A file that a suite file names, checked to be audio."""
-        self.info(self.file(written))
-        return self.asset(self.file(written))
 
     def locate(self, asset: Asset) -> Path:
         return self.paths[asset.sha256]
 
     def info(self, path: Path) -> AudioInfo:
         if path not in self._infos:
-            self._infos[path] = audio_info(path)
+            self._infos[path] = checked_info(path)
         return self._infos[path]
 
     def seconds(self, path: Path) -> float:

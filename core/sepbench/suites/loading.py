@@ -8,16 +8,19 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
+from sepbench.definition import Definition
 from sepbench.errors import InputError, unknown_name
 from sepbench.records import Record
 from sepbench.scenes.recipe import Asset
+from sepbench.scenes.recorded import RecordedRecipe
 from sepbench.scenes.scene import Scene
+from sepbench.scoring.definition import SeparationDefinition
 from sepbench.suites.corpus import DATA
 from sepbench.suites.library import Library
 from sepbench.suites.problems import at, require_known_keys
-from sepbench.suites.suite import MAX_SCENES, Name, Suite, SuiteScene
+from sepbench.suites.suite import MAX_SCENES, AnyDefinition, Name, Suite, SuiteScene
 from sepbench.suites.table import SceneTable, Several
 from sepbench.suites.text import read_text
 
@@ -92,17 +95,26 @@ def load_suite(
 
 
 def single_scene_suite(
-    mixture: AnyPath, references: Sequence[AnyPath], name: str | None = None, **scoring: Any
+    mixture: AnyPath,
+    references: Sequence[AnyPath],
+    name: str | None = None,
+    dry: Sequence[AnyPath] = (),
+    **scoring: Any,
 ) -> LoadedSuite:
     """One mixture with its references, named after it by default. `scoring` takes `[scoring]`'s keys."""
-    table = {"kind": "recorded", "mixture": str(mixture), "references": list(map(str, references))}
+    table = {
+        "kind": "recorded",
+        "mixture": str(mixture),
+        "references": list(map(str, references)),
+        "dry": list(map(str, dry)),
+    }
     with at(mixture):
         file = SuiteFile(version=VERSION, name=name or Path(mixture).stem, scoring=scoring, scenes=(table,))
     return _expand(file, Library(Path(), {}), mixture)
 
 
 def _builtin_files() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_BUILTIN.glob("*.toml"))}
+    return dict(sorted((path.stem, path) for path in _BUILTIN.glob("*.toml")))
 
 
 def _describe(path: Path) -> SuiteFile:
@@ -136,6 +148,10 @@ def _parse(path: Path) -> SuiteFile:
 
 
 def _expand(file: SuiteFile, library: Library, origin: object) -> LoadedSuite:
+    with at(f"{origin}, [scoring]"):
+        definition: Definition = TypeAdapter(AnyDefinition).validate_python(
+            {"task": "separation"} | file.scoring
+        )
     scenes: list[SuiteScene] = []
     for number, keys in enumerate(file.scenes, 1):
         several = len(file.scenes) > 1
@@ -148,16 +164,16 @@ def _expand(file: SuiteFile, library: Library, origin: object) -> LoadedSuite:
         if library.unused:
             raise InputError(f"this suite has no use for --{min(library.unused)}")
         _require_distinct(scenes)
+        _require_scorable(scenes, definition)
         notes = tuple(sorted(library.notes))
-        suite = Suite.model_validate(
-            {
-                "name": file.name,
-                "description": " ".join((file.description, *notes)).strip(),
-                "definition": {"task": "separation"} | file.scoring,
-                "scenes": scenes,
-                "methods": file.methods,
-                "hidden": file.hidden,
-            }
+        description = " ".join((file.description, *notes)).strip()
+        suite = Suite(
+            name=file.name,
+            description=description,
+            definition=definition,
+            scenes=tuple(scenes),
+            methods=file.methods,
+            hidden=file.hidden,
         )
     return LoadedSuite(suite, library.paths, notes)
 
@@ -169,6 +185,20 @@ def _table(keys: dict[str, Any]) -> SceneTable:
     table: type[SceneTable] = resolve_name(_TABLES[kind])
     require_known_keys(keys, table)
     return table.model_validate(keys)
+
+
+def _require_scorable(scenes: Sequence[SuiteScene], definition: Definition) -> None:
+    """Say now what every job would otherwise fail on."""
+    needs_dry = isinstance(definition, SeparationDefinition) and any(
+        item.reference == "dry" for item in definition.items
+    )
+    for scene in scenes:
+        if (scene.recipe.kind == "saliency") != (definition.task == "saliency"):
+            raise InputError(
+                f'a scene of kind "{scene.recipe.kind}" cannot be scored with task = "{definition.task}"'
+            )
+        if needs_dry and isinstance(scene.recipe, RecordedRecipe) and not scene.recipe.dry:
+            raise InputError(f"scene {scene.name!r} has no dry sources to score against: list them as dry")
 
 
 def _require_distinct(scenes: Sequence[SuiteScene]) -> None:

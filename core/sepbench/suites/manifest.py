@@ -19,7 +19,10 @@ from sepbench.suites.suite import MAX_SCENES, SuiteScene
 from sepbench.suites.table import SceneTable
 from sepbench.suites.text import read_text
 
+MAX_LINES = 2_000_000
+MAX_COLUMNS = 200
 _MAX_TITLE_LINES = 50
+_AUDIO_NAME = re.compile("|".join(map(re.escape, sorted(SUFFIXES))), re.IGNORECASE)
 _PATH = "(?:_?(?:path|file|wav))?"
 _ROLES = {  # by header, in lower case with underscores; any other column is a condition
     "mixture": re.compile(f"mix(?:ture)?{_PATH}"),
@@ -59,13 +62,19 @@ def read_manifest(path: Path) -> dict[int, RecordedTable]:
         with at(f"{path}, line {line}"):
             if len(tables) == MAX_SCENES:
                 raise InputError(f"a suite may have at most {MAX_SCENES:,} scenes")
-            if any(cells[len(header) :]):
-                raise InputError(f"{len(cells)} cells under {len(header)} headings: a stray separator?")
+            if len(cells) > len(header):
+                raise InputError(f"it has {len(cells)} cells under {len(header)} headings")
             if cells != header:
                 tables[line] = _table(columns, header, cells + [""] * (len(header) - len(cells)))
     if not tables:
         raise InputError(f"{path} has a header, but no rows")
-    return tables if "name" in columns else _named_apart(tables)
+    if "name" not in columns:
+        return _named_apart(tables)
+    lines: dict[str, int] = {}
+    for line, table in tables.items():
+        if lines.setdefault(table.name, line) != line:
+            raise InputError(f"{path}, line {line}: line {lines[table.name]} is also named {table.name!r}")
+    return tables
 
 
 def _key(heading: str) -> str:
@@ -82,14 +91,23 @@ def _role(heading: str) -> tuple[str, int]:
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """The header, then every row that is neither empty nor a comment, each with its line number."""
-    lines = io.StringIO(read_text(path), newline="").readlines()
+    text = read_text(path)
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise InputError(f"{path} has more than {MAX_LINES:,} lines, the limit for a manifest")
+    lines = io.StringIO(text, newline="").readlines()
     skipped, separator = _find_header(lines, path)
     reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True)
     try:
         for index, row in enumerate(reader):
-            cells = [cell.strip() for cell in row]
+            cells = [cell.strip() for cell in row] if any(row) else []
+            while cells and not cells[-1]:
+                cells.pop()
+            if len(cells) > MAX_COLUMNS:
+                raise csv.Error(f"it has {len(cells)} cells, and the limit is {MAX_COLUMNS}")
+            if any("\n" in cell and separator in cell and _AUDIO_NAME.search(cell) for cell in cells):
+                raise csv.Error("a quotation mark above is never closed, and swallows the rows after it")
             is_comment = index and cells and cells[0].startswith("#") and not any(map(_is_audio, cells))
-            if any(cells) and not is_comment:
+            if cells and not is_comment:
                 yield skipped + reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"{path}, line {skipped + reader.line_num}: {error}") from error
@@ -100,7 +118,7 @@ def _find_header(lines: list[str], path: Path) -> tuple[int, str]:
     filled = ((index, line) for index, line in enumerate(lines) if line.strip())
     for index, line in islice(filled, _MAX_TITLE_LINES):
         for separator in ",;\t|":
-            roles = {_role(cell.strip().strip('"'))[0] for cell in line.split(separator, 1000)}
+            roles = {_role(cell.strip().strip('"'))[0] for cell in line[:10_000].split(separator)}
             if {"mixture", "references"} <= roles:
                 return index, separator
     raise InputError(f"{path} has no header such as: mixture,reference_1,reference_2")
@@ -113,9 +131,8 @@ def _columns(header: list[str]) -> dict[str, list[int]]:
         columns.setdefault(_role(header[index])[0], []).append(index)
     for role in _SINGLE:
         if len(columns.get(role, ())) > 1:
-            raise InputError(
-                f"the columns {header[columns[role][0]]!r} and {header[columns[role][1]]!r} both give the {role}"
-            )
+            first, second, *_ = (header[index] for index in columns[role])
+            raise InputError(f"the columns {first!r} and {second!r} both give the {role}")
     for key, count in Counter(_key(header[index]) for index in columns.get("conditions", ())).items():
         if key and count > 1:
             raise InputError(f"{count} columns are headed {key!r}")

@@ -1,7 +1,7 @@
 """The `kind = "mix"` table: every cast of sources, at every placement and noise level."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import islice, product
 from random import Random
 from typing import Annotated, Literal, Self
@@ -9,10 +9,10 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from sepbench.errors import InputError
-from sepbench.records import Record
-from sepbench.scenes.mix import Decibels, MixRecipe, Noise, SampleRate, Seconds, Seed, Source
-from sepbench.scenes.spaces import MAX_SOURCES, Azimuth, Gains, Geometry, PerSource
-from sepbench.suites.casting import Cast, stems, talkers
+from sepbench.scenes.mix import Decibels, MixRecipe, Noise, SampleRate, Seconds, Seed, Start
+from sepbench.scenes.spaces import Azimuth, Gains, Geometry, PerSource
+from sepbench.suites.azimuths import RandomAzimuths
+from sepbench.suites.casting import Cast, listed, random_start, stems, talkers
 from sepbench.suites.library import KEMAR, Library
 from sepbench.suites.stages import (
     Placement,
@@ -20,7 +20,6 @@ from sepbench.suites.stages import (
     Stage,
     format_angles,
     head,
-    labelled,
     measured_rooms,
     pan,
 )
@@ -28,7 +27,6 @@ from sepbench.suites.suite import MAX_SCENES, SuiteScene
 from sepbench.suites.table import Label, SceneTable, Several
 
 Azimuths = Annotated[tuple[Azimuth, ...], PerSource]
-STAND_IN = "simulated stand-in"
 
 
 def _as_rows(value: object) -> object:
@@ -36,33 +34,11 @@ def _as_rows(value: object) -> object:
     return [value] if is_one_row else value
 
 
-class RandomAzimuths(Record):
-    """Fresh azimuths for each cast: multiples of `step` in `within`, at least `apart` from each other."""
-
-    sources: int = Field(2, ge=1, le=MAX_SOURCES)
-    within: tuple[Azimuth, Azimuth] = (-80, 80)
-    step: float = Field(5, ge=0.1)
-    apart: float = Field(20, gt=0)
-
-    def draw(self, rng: Random) -> tuple[float, ...]:
-        low, high = self.within
-        first, gap = -(-low // self.step), -(-self.apart // self.step)
-        slots = int(high // self.step - first + 1 - (gap - 1) * (self.sources - 1))
-        if slots < self.sources:
-            raise InputError(
-                f"{self.sources} azimuths {self.apart:g}° apart do not fit within {low:g}° to {high:g}°"
-            )
-        picks = sorted(rng.sample(range(slots), self.sources))
-        azimuths = [
-            round((first + pick + rank * (gap - 1)) * self.step, 6) for rank, pick in enumerate(picks)
-        ]
-        return tuple(rng.sample(azimuths, self.sources))
-
-
 class MixTable(SceneTable):
     kind: Literal["mix"] = "mix"
     material: Literal["speech", "music"] = "speech"
     files: Annotated[tuple[str, ...], PerSource] | None = None  # one for each source, in place of the corpus
+    start: Start = 0.0  # seconds into `files`
     sexes: Annotated[tuple[Literal["f", "m"], ...], PerSource] | None = None
     levels: Annotated[tuple[Decibels, ...], PerSource] | None = None
     count: int = Field(8, ge=1, le=MAX_SCENES)
@@ -106,6 +82,8 @@ class MixTable(SceneTable):
                 raise ValueError(f'{key} has no use with space = "{self.space}"')
         if self.sexes and (self.files or self.material != "speech"):
             raise ValueError("sexes applies only to speech from the corpus")
+        if self.start and not self.files:
+            raise ValueError("start applies only to files")
         if self.background and not self.snr:
             raise ValueError("background needs an snr")
         return self
@@ -126,24 +104,38 @@ class MixTable(SceneTable):
         stages = self._stages(library)
         casts = list(islice(self._casts(library, rng), self.count))
         if not casts:
-            raise InputError(f"no song has {self.n_sources} stems that play together for {self.seconds:g} s")
-        drawn = [self.random_azimuths.draw(rng) if self.random_azimuths else () for _ in casts]
+            raise InputError(
+                f"the corpus has no {self.n_sources} {self.material} recordings that sound together"
+            )
         layouts, snrs = self.azimuths or [()], self.snr or [None]
         total = len(stages) * len(layouts) * len(snrs) * len(casts)
         if total > MAX_SCENES:
             raise InputError(f"it makes {total:,} scenes, and the limit is {MAX_SCENES:,}")
-        scenes = product(stages, layouts, snrs, zip(casts, drawn, strict=True))
-        for number, (stage, layout, snr, (cast, own)) in enumerate(scenes, 1):
-            azimuths = layout or own
-            placement = stage(azimuths)
+        draw = cache(partial(self._draw, len(casts), rng))  # rooms that offer the same azimuths get the same
+        scenes = product(stages, layouts, snrs, enumerate(casts))
+        for number, (stage, layout, snr, (index, cast)) in enumerate(scenes, 1):
+            azimuths = layout or draw(stage.azimuths)[index]
+            placement = stage.place(azimuths)
             conditions = {"angles": format_angles(azimuths)} if azimuths else {}
-            conditions |= placement.conditions | ({} if snr is None else {"snr": f"{snr:g}"})
+            conditions |= (
+                stage.conditions | placement.conditions | ({} if snr is None else {"snr": f"{snr:g}"})
+            )
             yield SuiteScene(
                 name=f"{self.name}-{number:0{len(str(total))}}",  # a hidden suite's names give nothing away
                 recipe=self._recipe(library, cast, placement, snr, rng),
                 conditions=conditions | {"sources": str(self.n_sources)} | cast.conditions | self.conditions,
                 groups=cast.groups,
             )
+
+    def _draw(self, count: int, rng: Random, offered: tuple[float, ...] | None) -> list[tuple[float, ...]]:
+        return self.random_azimuths.draw(count, rng, offered) if self.random_azimuths else [()] * count
+
+    def _noise(self, library: Library, snr: float, rng: Random) -> Noise:
+        if not self.background:
+            return Noise(snr=snr)
+        path = library.file(self.background)
+        start = random_start(library.seconds(path) / 2 - self.seconds, rng)  # leaves room for more channels
+        return Noise(snr=snr, recording=library.asset(path), start=start)
 
     def _recipe(
         self, library: Library, cast: Cast, placement: Placement, snr: float | None, rng: Random
@@ -154,33 +146,31 @@ class MixTable(SceneTable):
                 one.model_copy(update={"level": level})
                 for one, level in zip(sources, self.levels, strict=True)
             )
-        background = library.audio_asset(self.background) if self.background else None
         return MixRecipe(
             sources=sources,
             space=placement.space,
             seconds=self.seconds,
             sample_rate=self.sample_rate,
-            noise=None if snr is None else Noise(snr=snr, recording=background),
+            noise=None if snr is None else self._noise(library, snr, rng),
             geometry=self.geometry or placement.geometry,
             seed=0 if snr is None else rng.getrandbits(48),
         )
 
     def _casts(self, library: Library, rng: Random) -> Iterator[Cast]:
         if self.files:
-            sources = tuple(Source(clips=(library.audio_asset(file),)) for file in self.files)
-            return iter([Cast(sources, self.files)])
+            return iter([listed(library, self.files, self.start, self.seconds)])
         if self.material == "music":
             return stems(library, self.n_sources, self.seconds, rng)
         return talkers(library, self.sexes or [""] * self.n_sources, self.seconds, rng)
 
     def _stages(self, library: Library) -> Sequence[Stage]:
         if (gains := self.gains) is not None:
-            return [lambda _: Placement(Gains(gains=gains))]
+            return [Stage(lambda _: Placement(Gains(gains=gains)))]
         if self.space == "gains":
-            return [pan]
+            return [Stage(pan)]
         if self.space == "head":
             path = library.option("hrtf") or (library.file(self.hrtf) if self.hrtf else KEMAR)
-            return [partial(head, library, path)]
+            return [Stage(partial(head, library, path))]
         room = self.room or RoomTable()
         responses = None if room.positions else library.option("rir")
         if self.space == "measured":
@@ -192,4 +182,4 @@ class MixTable(SceneTable):
         if not self.room:
             raise InputError("it needs measured responses: pass --rir, or a --corpus with a rir/ folder")
         library.notes.add("No measured responses were given (--rir), so a simulated room stands in for them.")
-        return [labelled(stage, room=STAND_IN) for stage in room.stages()]
+        return room.stages(room="simulated stand-in")

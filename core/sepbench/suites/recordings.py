@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from sepbench.errors import InputError
 from sepbench.scenes.mix import Start
 from sepbench.scenes.recorded import RecordedRecipe
 from sepbench.scenes.spaces import Geometry
@@ -26,6 +27,8 @@ class RecordedTable(SceneTable):
 
     def expand(self, library: Library) -> Iterator[SuiteScene]:
         paths = {written: library.file(written) for written in (self.mixture, *self.references, *self.dry)}
+        if len({paths[written] for written in self.references}) < len(self.references):
+            raise InputError(f"a file is given twice among the references {', '.join(self.references)}")
         infos = {written: library.info(path) for written, path in paths.items()}
         assets = {written: library.asset(path) for written, path in paths.items()}
         recipe = RecordedRecipe(

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -15,7 +15,7 @@ from pydantic import Field
 from sepbench.audio import audio_files
 from sepbench.errors import InputError
 from sepbench.records import Record
-from sepbench.scenes.directions import Directions
+from sepbench.scenes.directions import TOLERANCE, Directions
 from sepbench.scenes.room import Room, Rt60, Size
 from sepbench.scenes.spaces import Gains, Geometry, Measured, PerSource, Point, Sofa, sofa_directions
 from sepbench.suites.library import KEMAR, Library
@@ -31,7 +31,11 @@ class Placement:
     geometry: Geometry | None = None
 
 
-Stage: TypeAlias = Callable[[Sequence[float]], Placement]
+@dataclass(frozen=True)
+class Stage:
+    place: Callable[[Sequence[float]], Placement]
+    conditions: dict[str, str] = field(default_factory=dict)
+    azimuths: tuple[float, ...] | None = None  # of a measured room, which offers no others
 
 
 def format_angles(azimuths: Sequence[float]) -> str:
@@ -49,13 +53,20 @@ def head(library: Library, path: Path, azimuths: Sequence[float]) -> Placement:
     space = Sofa(file=file, azimuths=tuple(azimuths))
     if path == KEMAR and all(azimuth % 5 == 0 for azimuth in azimuths):
         return Placement(space)  # measured every 5°: the built-in suites need not open it
-    return Placement(space, _look_up(sofa_directions(path, file.sha256), azimuths)[1])
+    return Placement(space, _look_up(library, sofa_directions(path, file.sha256), azimuths)[1])
 
 
 def measured_rooms(library: Library, path: Path) -> list[Stage]:
     """A SOFA file, or a folder of them or of audio files with an azimuth in their names."""
     sofa_files = sorted(path.glob("[!.]*.[sS][oO][fF][aA]")) if path.is_dir() else [path]
-    rooms: dict[str, Stage] = {file.stem: partial(head, library, file) for file in sofa_files}
+    stages = [
+        Stage(
+            partial(head, library, file),
+            {"room": file.stem},
+            sofa_directions(file, library.asset(file).sha256).at_ear_height(),
+        )
+        for file in sofa_files
+    ]
     files: dict[str, dict[float, Path]] = defaultdict(dict)
     for file in audio_files(path) if path.is_dir() else ():
         if match := _AZIMUTH_IN_NAME.search(file.stem):
@@ -65,29 +76,27 @@ def measured_rooms(library: Library, path: Path) -> list[Stage]:
                 raise InputError(f"{other} and {file} are both responses for azimuth {azimuth:g}°")
     for room, responses in files.items():
         name = path.resolve().name if room == "." else room
-        rooms[name] = partial(_measured, library, f"{path} (room {name})", responses)
-    if not rooms:
+        directions = Directions(f"{path} (room {name})", np.array(list(responses)), np.zeros(len(responses)))
+        place = partial(_measured, library, directions, list(responses.values()))
+        stages.append(Stage(place, {"room": name}, directions.at_ear_height()))
+    if not stages:
         raise InputError(f"{path} holds no responses: expected SOFA files, or names such as office_az-30.wav")
-    return [labelled(stage, room=name) for name, stage in rooms.items()]
-
-
-def labelled(stage: Stage, **conditions: str) -> Stage:
-    def place(azimuths: Sequence[float]) -> Placement:
-        placement = stage(azimuths)
-        return Placement(placement.space, conditions | placement.conditions, placement.geometry)
-
-    return place
+    return stages
 
 
 def _measured(
-    library: Library, origin: str, files: dict[float, Path], azimuths: Sequence[float]
+    library: Library, directions: Directions, files: list[Path], azimuths: Sequence[float]
 ) -> Placement:
-    indices, conditions = _look_up(Directions(origin, np.array(list(files)), np.zeros(len(files))), azimuths)
-    paths = list(files.values())
-    return Placement(Measured(files=tuple(library.asset(paths[index]) for index in indices)), conditions)
+    indices, conditions = _look_up(library, directions, azimuths)
+    channels = {files[index].name: library.info(files[index]).n_channels for index in indices}
+    if len(set(channels.values())) > 1:
+        raise InputError(f"the responses in {directions.origin} differ in their channels: {channels}")
+    return Placement(Measured(files=tuple(library.asset(files[index]) for index in indices)), conditions)
 
 
-def _look_up(directions: Directions, azimuths: Sequence[float]) -> tuple[list[int], dict[str, str]]:
+def _look_up(
+    library: Library, directions: Directions, azimuths: Sequence[float]
+) -> tuple[list[int], dict[str, str]]:
     """Each azimuth's measurement, and a condition that says so where one is only nearby."""
     indices = [directions.nearest(azimuth) for azimuth in azimuths]
     if len(set(indices)) < len(set(azimuths)):
@@ -95,8 +104,13 @@ def _look_up(directions: Directions, azimuths: Sequence[float]) -> tuple[list[in
             f"{directions.origin} has one response for two of the azimuths {format_angles(azimuths)}"
         )
     found = [directions.azimuth(index) for index in indices]
-    exact = all(abs(math.remainder(a - b, 360)) < 0.5 for a, b in zip(azimuths, found, strict=True))
-    return indices, {} if exact else {"measured_at": format_angles(found)}
+    if all(abs(math.remainder(a - b, 360)) < 0.5 for a, b in zip(azimuths, found, strict=True)):
+        return indices, {}
+    library.notes.add(
+        f"Some azimuths were not measured, and the nearest within {TOLERANCE:g}° is used: "
+        "see the condition measured_at."
+    )
+    return indices, {"measured_at": format_angles(found)}
 
 
 class RoomTable(Record):
@@ -109,8 +123,8 @@ class RoomTable(Record):
     distance: float = Field(1.0, gt=0)
     positions: Annotated[tuple[Point, ...], PerSource] | None = None  # in place of azimuths and distance
 
-    def stages(self) -> list[Stage]:
-        return [partial(self._place, rt60) for rt60 in self.rt60]
+    def stages(self, **conditions: str) -> list[Stage]:
+        return [Stage(partial(self._place, rt60), conditions | {"rt60": f"{rt60:g}"}) for rt60 in self.rt60]
 
     def _place(self, rt60: float, azimuths: Sequence[float]) -> Placement:
         angles = map(math.radians, azimuths)
@@ -123,7 +137,7 @@ class RoomTable(Record):
             microphones=self._around_centre(self.array),
             positions=self.positions or self._around_centre(offsets),
         )
-        return Placement(room, {"rt60": f"{rt60:g}"}, self.array)
+        return Placement(room, geometry=self.array)
 
     def _around_centre(self, offsets: Sequence[Point]) -> tuple[Point, ...]:
         x, y, z = self.centre or (0.47 * self.size[0], 0.42 * self.size[1], 0.45 * self.size[2])

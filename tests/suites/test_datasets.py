@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+from sepbench.errors import InputError
+from sepbench.suites.loading import load_suite, suite_name
+from tests.scenes.files import save, speech
+
+LIBRI = ["1089-134686-0000_121-127105-0031", "61-70968-0001_1089-134691-0002"]
+WHAMR = [
+    "mix_both_reverb",
+    "mix_clean_anechoic",
+    "mix_single_reverb",
+    "s1_reverb",
+    "s2_reverb",
+    "s1_anechoic",
+    "s2_anechoic",
+]
+
+
+def fill(root, folders, names, channels=1):
+    for number, folder in enumerate(folders):
+        for index, name in enumerate(names):
+            save(
+                root / folder / f"{name}.wav", np.outer(np.ones(channels), speech(index, 0.05) * (number + 1))
+            )
+
+
+def folders_of(loaded, assets):
+    return [loaded.locate(asset).parent.name for asset in assets]
+
+
+@pytest.mark.parametrize(
+    ("given", "mixtures"),
+    [(".", "mix_clean"), ("wav16k/min/test", "mix_clean"), ("wav16k/min/test/mix_both", "mix_both")],
+)
+def test_librimix(tmp_path, given, mixtures):
+    for split in ("dev", "test"):
+        fill(tmp_path / "wav16k/min" / split, ["mix_both", "mix_clean", "noise", "s1", "s2", "s3"], LIBRI)
+    (tmp_path / "wav16k/min/test/mix_clean/Thumbs.db").write_text("")
+    loaded = load_suite(tmp_path / given)
+    assert loaded.suite.name == suite_name(tmp_path / given)
+    assert loaded.notes == (f"Mixtures from test/{mixtures}.",)
+    assert [(scene.name, scene.groups) for scene in loaded.suite.scenes] == [
+        (LIBRI[0], ("1089", "121")),
+        (LIBRI[1], ("61", "1089")),
+    ]
+    assert folders_of(loaded, loaded.suite.scenes[0].recipe.assets()) == [mixtures, "s1", "s2", "s3"]
+
+
+@pytest.mark.parametrize(
+    ("given", "references", "dry"),
+    [
+        ("tt", ["s1_reverb", "s2_reverb"], ["s1_anechoic", "s2_anechoic"]),
+        ("tt/mix_clean_anechoic", ["s1_anechoic", "s2_anechoic"], ["s1_anechoic", "s2_anechoic"]),
+        ("tt/mix_single_reverb", ["s1_reverb"], ["s1_anechoic"]),
+    ],
+)
+def test_whamr(tmp_path, given, references, dry):
+    fill(tmp_path / "tt", WHAMR, ["050a0501_1.7783_442o030z_-1.7783"], channels=2)
+    loaded = load_suite(tmp_path / given)
+    (scene,) = loaded.suite.scenes
+    assert folders_of(loaded, scene.recipe.references) == references
+    assert folders_of(loaded, scene.recipe.dry) == dry
+    assert scene.groups == ("050", "442")[: len(references)]
+    assert loaded.render(scene).dry.shape == (len(dry), 800)
+
+
+@pytest.mark.parametrize("given", [".", "test"])
+def test_musdb_has_four_stems_whatever_lies_beside_them(tmp_path, given):
+    tracks = ["mixture", "bass", "drums", "other", "vocals", "accompaniment"]
+    fill(tmp_path, ["train/A - B", "test/Al James - Schoolboy", "test/Zeno - Signs"], tracks, channels=2)
+    loaded = load_suite(tmp_path / given)
+    assert [scene.groups for scene in loaded.suite.scenes] == [("Al James - Schoolboy",), ("Zeno - Signs",)]
+    scene = loaded.suite.scenes[0]
+    assert [asset.name for asset in scene.recipe.references] == [
+        "vocals.wav",
+        "drums.wav",
+        "bass.wav",
+        "other.wav",
+    ]
+    assert loaded.render(scene).images.shape == (4, 2, 800)
+
+
+def test_a_suite_file_takes_a_sample_of_excerpts(tmp_path):
+    fill(tmp_path / "test", ["mix_both", "mix_clean", "s1", "s2"], "abcde")
+    table = 'kind = "dataset"\nmixtures = "mix_both"\ncount = 3\nseconds = 0.02'
+    (tmp_path / "s.toml").write_text(f"version = 1\n[[scenes]]\n{table}")
+    loaded = load_suite(tmp_path / "s.toml", corpus=tmp_path)
+    assert folders_of(loaded, [scene.recipe.mixture for scene in loaded.suite.scenes]) == ["mix_both"] * 3
+    assert loaded.render(loaded.suite.scenes[0]).images.shape == (2, 1, 320)
+
+
+def test_several_test_sets_are_not_guessed_between(tmp_path):
+    for mode in ("min", "max"):
+        fill(tmp_path / mode / "test", ["mix_clean", "s1", "s2"], LIBRI)
+    with pytest.raises(InputError, match="name one of: max/test, min/test"):
+        load_suite(tmp_path)
+
+
+def test_a_missing_source_is_named_and_never_dropped(tmp_path):
+    fill(tmp_path / "speech", ["mix_clean", "s1"], LIBRI)
+    with pytest.raises(InputError, match=rf"s2/{LIBRI[0]}\.wav cannot be read"):
+        load_suite(tmp_path / "speech")
+    fill(tmp_path / "music", ["song"], ["mixture", "vocals", "bass", "other"])
+    with pytest.raises(InputError, match=r"song/drums\.wav cannot be read"):
+        load_suite(tmp_path / "music")
