@@ -42,9 +42,13 @@ def fill_store(folder: Path, n_methods: int, n_scenes: int) -> np.ndarray:
     scores = rng.normal(rng.uniform(0, 10, (n_methods, 1, 1)), 4, (n_methods, n_scenes, len(suite.columns)))
     with store.transaction() as database:
         for i, of_method in enumerate(scores):
-            entry = Entry(f"method:n={i}", "plugin", Method(name="method", params_json=f'{{"n": {i}}}'), 1, "", {})
+            entry = Entry(
+                f"method:n={i}", "plugin", Method(name="method", params_json=f'{{"n": {i}}}'), 1, "", {}
+            )
             method = save_entry(store, suite, entry, Caller())
-            rows = zip(numbers, rng.uniform(0.01, 0.02, n_scenes).tolist(), map(bytes, of_method), strict=True)
+            rows = zip(
+                numbers, rng.uniform(0.01, 0.02, n_scenes).tolist(), map(bytes, of_method), strict=True
+            )
             database.executemany(f"INSERT INTO results VALUES ({method}, ?, 0, 0, ?, ?)", rows)
     return scores
 
@@ -66,11 +70,15 @@ def measure_store(folder: Path, n_methods: int, n_scenes: int) -> Iterator[Measu
     if (n_methods, n_scenes) == SIZES[0]:
         peer = "scipy.stats.bootstrap, 1000 draws, scores already in memory"
         peer_seconds = best_time(
-            lambda: scipy.stats.bootstrap([scores], np.mean, axis=1, n_resamples=1000, batch=50, method="percentile")
+            lambda: scipy.stats.bootstrap(
+                [scores], np.mean, axis=1, n_resamples=1000, batch=50, method="percentile"
+            )
         )
     first = best_time(lambda: open_results(folder).leaderboard("large"), repeats=3, budget=4)
     memory = peak_mb(lambda: open_results(folder).leaderboard("large"))
-    yield Measurement("Board, first time", size, first, "Python", memory, peer, peer_seconds, "2 s", first <= 2)
+    yield Measurement(
+        "Board, first time", size, first, "Python", memory, peer, peer_seconds, "2 s", first <= 2
+    )
 
     results = open_results(folder)
     results.leaderboard("large")
@@ -84,6 +92,8 @@ def measure_store(folder: Path, n_methods: int, n_scenes: int) -> Iterator[Measu
     start = time.perf_counter()
     results.leaderboard("large", sort="sir", statistic="median")
     yield Measurement("Board sorted anew, by median", size, time.perf_counter() - start)
-    yield Measurement("Comparison", size, best_time(lambda: results.compare("large", "method:n=0", "method:n=1")))
+    yield Measurement(
+        "Comparison", size, best_time(lambda: results.compare("large", "method:n=0", "method:n=1"))
+    )
     seconds, megabytes = time_command([SEPBENCH, "leaderboard", "large", "--store", folder])
     yield Measurement("Board, first time", size, seconds, "CLI", megabytes, note="start-up included")

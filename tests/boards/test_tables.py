@@ -1,8 +1,6 @@
 import csv
 import io
 import json
-import shutil
-import subprocess
 
 import pytest
 from hypothesis import given
@@ -11,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from sepbench import InputError
 from sepbench.tables import Column, Table, printable, render
+from tests.boards.latex import assert_compiles, needs_pdflatex
 
 AWKWARD = [
     "<script>alert(1)</script>",
@@ -79,17 +78,13 @@ def test_a_markdown_parser_reads_cells_back_as_text(name):
     assert "".join(part.content for part in cell) == name
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+@needs_pdflatex
 def test_latex_compiles(tmp_path):
     alphabet = "".join(map(chr, [*range(0x180), *range(0x391, 0x3CA)]))
     table = Table(["a_b", "%"], [[name, -1.5] for name in AWKWARD], [*AWKWARD, " ".join(alphabet)])
     body = render(table, "latex")
     assert r"\textbackslash{}input\{x\} 50\% a\_b \&" in body
-    source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
-    (tmp_path / "table.tex").write_text(source, encoding="utf-8")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "table.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-1500:]
+    assert_compiles(body, tmp_path)
 
 
 def test_an_unknown_format_is_named():

@@ -1,5 +1,6 @@
 """`sepbench leaderboard`, `compare`, `results` and `failures`."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -89,13 +90,16 @@ def results(
     server: Server = None,
 ) -> None:
     """Print the scores of every scene."""
-    from sepbench.boards.exports import results_table
+    from sepbench.boards.exports import results_csv, results_table
     from sepbench.tables import render
 
     with open_results(store, server) as reader:
         board = reader.leaderboard(stored_name(suite))
-        table = results_table(board, reader.results(board.suite.key, *methods or ()), per_source)
-    print(render(table, output_format))
+        jobs = reader.results(board.suite.key, *methods or ())
+        if output_format == OutputFormat.CSV:
+            sys.stdout.writelines(results_csv(board, jobs, per_source))
+        else:
+            print(render(results_table(board, jobs, per_source), output_format))
 
 
 def failures(

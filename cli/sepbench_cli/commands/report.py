@@ -65,11 +65,9 @@ def figure(
 
 
 def _write(path: Path, content: bytes) -> None:
-    from sepbench_services.store.files import replacing
-
     try:
-        with replacing(path) as file:
-            file.write(content)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
     print(f"Wrote {path} ({len(content) / 1e6:.2f} MB)", file=sys.stderr)

@@ -1,7 +1,8 @@
 """Boards, comparisons and per-scene results as text. JSON and CSV keep every digit and every interval."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from sepbench.boards import wording
@@ -197,6 +198,14 @@ def largest_table(comparison: Comparison) -> Table:
     columns = [Column(title, style=metric.style) for title in (comparison.a, comparison.b, "Difference")]
     rows = [[pair.scene, pair.a, pair.b, pair.a - pair.b] for pair in comparison.largest]
     return Table([f"Where {metric.title} differs most", *columns], rows)
+
+
+def results_csv(board: Board, results: Iterable[JobResult], per_source: bool = False) -> Iterator[str]:
+    """`results_table` as CSV, a piece at a time: a suite may have millions of results."""
+    jobs = iter(results)
+    yield render(results_table(board, islice(jobs, 1), per_source), "csv") + "\n"
+    while batch := list(islice(jobs, 1000)):
+        yield render(results_table(board, batch, per_source), "csv").partition("\n")[2] + "\n"
 
 
 def results_table(board: Board, results: Iterable[JobResult], per_source: bool = False) -> Table:

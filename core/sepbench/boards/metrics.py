@@ -34,8 +34,8 @@ def metric_of(key: str) -> Metric:
     if key == RTF:
         return Metric("RTF", style=".4f", sign=-1)
     if not (parts := _COLUMN.fullmatch(key)):
-        words = key.replace("_", " ")
-        return Metric(words.upper() if len(key) <= 4 else words.capitalize())
+        first, *others = key.split("_")
+        return Metric(" ".join([first.upper() if len(first) <= 4 else first.capitalize(), *others]))
     title = _VARIANTS[parts["variant"]] + (parts["ratio"] or parts["index"]).upper()
     title += "i" if parts["improvement"] else ""
     title += f" {parts['reference']}" if parts["reference"] else ""

@@ -62,7 +62,7 @@ def _filters(where: Mapping[str, str]) -> str:
 
 def sampling(groups: int) -> str:
     if not groups:
-        return "95% intervals resample scenes, so they speak for these speakers or songs alone."
+        return "95% intervals treat scenes as independent."
     caution = " So few make them wide." if groups < _FEW_GROUPS else ""
     return f"95% intervals resample {groups} speakers or songs.{caution}"
 

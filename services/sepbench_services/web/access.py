@@ -1,9 +1,10 @@
 """Who may see the pages, and what a browser may do with them."""
 
 import hmac
-from ipaddress import ip_address
 
 from flask import Flask, Response, request
+
+from sepbench_services.serving.server import Listener
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
@@ -13,13 +14,6 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "private, no-cache",
 }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def guard(app: Flask, token: str | None) -> None:
@@ -40,7 +34,7 @@ def guard(app: Flask, token: str | None) -> None:
 def _check_host() -> Response | None:
     """Another site can point its name at 127.0.0.1, but its visitors' requests still carry that name."""
     name, _, port = request.host.rpartition(":")
-    if is_loopback(name if port.isdigit() else request.host):
+    if Listener((name if port.isdigit() else request.host).strip("[]").lower()).is_loopback:
         return None
     return Response("Open this page as localhost, or give the service a token.\n", 403, mimetype="text/plain")
 

@@ -12,7 +12,6 @@ from sepbench.boards import exports
 from sepbench.boards.models import Board
 from sepbench.errors import AccessDenied, InputError, ServiceError
 from sepbench.results import Results, Signal
-from sepbench.tables import render
 from sepbench_services.web.access import guard
 from sepbench_services.web.media import encode_audio, spectrogram
 from sepbench_services.web.pages import Excerpt, curves, render_page
@@ -109,8 +108,11 @@ class Views:
 
     def results(self) -> Response:
         board = self._board()
-        text = render(exports.results_table(board, self._results.results(board.suite.key)), "csv")
-        return _file(f"{text}\n".encode(), f"{board.suite.name}-scenes.csv")
+        pieces = exports.results_csv(board, self._results.results(board.suite.key))
+        name = secure_filename(f"{board.suite.name}-scenes.csv")
+        return Response(
+            pieces, mimetype="text/csv", headers={"Content-Disposition": f"attachment; filename={name}"}
+        )
 
     def health(self) -> Response:
         try:

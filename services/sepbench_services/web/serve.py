@@ -7,13 +7,13 @@ import waitress
 
 from sepbench.errors import InputError, ServiceError
 from sepbench.results import Results
-from sepbench_services.web.access import is_loopback
+from sepbench_services.serving.server import Listener, join_address
 from sepbench_services.web.app import create_app
 
 
 def serve_web(results: Results, host: str = "127.0.0.1", port: int = 8080, token: str | None = None) -> None:
     """Serve until interrupted. A token, if given, is always asked for; only loopback may go without."""
-    if not token and not is_loopback(host):
+    if not token and not Listener(host).is_loopback:
         raise InputError(f"the web service needs a token to listen on {host}, where others can reach it")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page asks for many pictures at once
     try:
@@ -26,11 +26,7 @@ def serve_web(results: Results, host: str = "127.0.0.1", port: int = 8080, token
             max_request_body_size=1024,
         )
     except (OSError, ValueError) as error:
-        raise ServiceError(f"the web service cannot listen on {host}:{port}: {error}") from error
-    shown = f"[{host}]" if ":" in host else host
-    print(
-        f"Leaderboards: http://{shown}:{getattr(server, 'effective_port', port)}/",
-        file=sys.stderr,
-        flush=True,
-    )
+        raise ServiceError(f"the web service cannot listen on {join_address(host, port)}: {error}") from error
+    address = join_address(host, getattr(server, "effective_port", port))
+    print(f"Leaderboards: http://{address}/", file=sys.stderr, flush=True)
     server.run()

@@ -1,0 +1,180 @@
+import io
+import re
+import shutil
+import socket
+from html import unescape
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+import soundfile
+
+from sepbench import InputError, ServiceError
+from sepbench.results import Signal
+from sepbench_cli.connect import open_results
+from sepbench_services.store.database import Store
+from sepbench_services.store.outputs import clean
+from sepbench_services.web.app import create_app
+from sepbench_services.web.media import curve_points, encode_audio, spectrogram
+from sepbench_services.web.report import build_report
+from sepbench_services.web.serve import serve_web
+from tests.boards.lab import FORMULA, HIDDEN, HTML, SALIENCY, SUITE, label
+
+
+def addresses(page):
+    return [unescape(found) for found in re.findall(r'(?:href|src|srcset)="([^"#]+)', page)]
+
+
+@pytest.fixture
+def scene(results):
+    return results.scenes(SUITE, limit=1)[0].name
+
+
+def test_every_kind_of_link_works_and_no_name_becomes_markup(web):
+    waiting, visited = ["/"], set()
+    while waiting:
+        address = waiting.pop()
+        path, query = urlsplit(address).path, urlsplit(address).query
+        suite = re.findall("suite=([^&]*)", query) if "." not in path else []
+        kind = (path, *suite, *sorted(re.findall(r"(\w+)=", query) if "figures" not in path else []))
+        if kind in visited or address == "data:,":
+            continue
+        visited.add(kind)
+        assert address.startswith("/")
+        with web.get(address) as reply:
+            assert reply.status_code == 200, address
+            if reply.mimetype == "text/html":
+                assert "<img src=x" not in reply.text
+                waiting += addresses(reply.text)
+    expected = {
+        "/board",
+        "/board.tex",
+        "/results.csv",
+        "/method",
+        "/scene",
+        "/audio.wav",
+        "/figures/speed.pdf",
+    }
+    assert expected <= {path for path, *_ in visited}
+
+
+def test_failures_and_comparisons_show_names_as_text(lab, web):
+    for path, query in {
+        "/method": {"method": label(lab, "fragile")},
+        "/compare": {"a": HTML, "b": FORMULA},
+    }.items():
+        page = web.get(path, query_string={"suite": SUITE, **query}).text
+        assert "<img src=x" not in page
+        assert ("RuntimeError: " + HTML if path == "/method" else f"{HTML} is better") in unescape(page)
+
+
+def test_every_track_plays_at_the_same_level_and_can_be_sought(web, scene):
+    tracks = re.findall(
+        r'<audio src="([^"]+)', web.get("/scene", query_string={"suite": SUITE, "scene": scene}).text
+    )
+    levels = [np.std(soundfile.read(io.BytesIO(web.get(unescape(track)).data))[0]) for track in tracks]
+    assert len(levels) == 1 + 2 + 5 * 2  # the fragile method failed here
+    np.testing.assert_allclose(20 * np.log10(levels), -26, atol=0.1)
+    part = web.get(unescape(tracks[0]), headers={"Range": "bytes=100-199"})
+    assert (part.status_code, len(part.data)) == (206, 100)
+
+
+@pytest.mark.parametrize("samples", [np.zeros((1, 800)), np.ones((1, 1)), np.eye(4, 9000) * 1e30])
+def test_silence_a_single_sample_and_a_click_are_played_unclipped(samples):
+    signal = Signal(samples.astype(np.float32), 8000)
+    assert np.abs(soundfile.read(io.BytesIO(encode_audio(signal, "wav")))[0]).max() < 0.995
+    assert spectrogram(signal).startswith(b"\xff\xd8")
+
+
+def test_a_curve_keeps_its_peaks_when_it_is_drawn_small():
+    curve = np.stack([np.linspace(0, 10, 100_001), np.arange(100_001) == 50_003])
+    points = curve_points(curve, 0, 10).split()
+    assert len(points) == 1001
+    assert [point for point in points if not point.endswith(",96")] == ["500,4"]
+
+
+def test_a_hidden_suite_has_only_its_mixture(web, results, scene):
+    query = {"suite": HIDDEN, "scene": scene}
+    page = web.get("/scene", query_string=query).text
+    assert page.count("<audio") == 1
+    assert "-70" not in page + web.get("/scenes", query_string=query).text
+    for path in ("/audio.wav", "/spectrogram.jpg"):
+        for method in ("", "entrant", "oracle-irm"):
+            assert web.get(path, query_string={**query, "source": 0, "method": method}).status_code == 403
+    assert build_report(results, results.leaderboard(HIDDEN), [scene]).count("data:audio/") == 1
+
+
+def test_saliency_curves_are_drawn_over_their_events(web, results):
+    scene = results.scenes(SALIENCY, limit=1)[0].name
+    page = web.get("/scene", query_string={"suite": SALIENCY, "scene": scene}).text
+    assert (page.count("<polyline"), page.count("<rect")) == (2, 4)
+
+
+def test_pages_and_reports_outlive_audio_and_files(lab, scene, tmp_path):
+    store = Store(shutil.copytree(lab / "store", tmp_path / "store"))
+    clean(store, everything=True)
+    for change, expected in (("", "no longer stored"), ("DELETE FROM files", "cannot be played")):
+        store.query(change)
+        with open_results(store.folder, None) as reader:
+            page = (
+                create_app(reader).test_client().get("/scene", query_string={"suite": SUITE, "scene": scene})
+            )
+            assert expected in page.text
+    with open_results(store.folder, None) as reader:
+        assert "cannot be played" in build_report(reader, reader.leaderboard(HIDDEN))
+
+
+@pytest.mark.parametrize(
+    ("address", "status"),
+    [
+        ("/board", 400),
+        ("/board?suite=<b>", 404),
+        ("/board?suite=secret&sort=<b>", 404),
+        ("/board.exe?suite=secret", 404),
+        ("/figures/<b>.svg?suite=secret", 404),
+        ("/scenes?suite=secret&offset=-1", 404),
+        ("/scene?suite=secret&scene=%00", 404),
+        ("/static/../app.py", 404),
+    ],
+)
+def test_a_wrong_address_gets_an_error_page(web, address, status):
+    reply = web.get(address)
+    assert reply.status_code == status
+    assert "<b>" not in reply.text
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("localhost:8080", 200),
+        ("127.0.0.1", 200),
+        ("[::1]:8080", 200),
+        ("[::1]", 200),
+        ("rebound.example:8080", 403),
+        ("localhost.rebound.example", 403),
+        ("127.0.0.1.rebound.example", 403),
+    ],
+)
+def test_without_a_token_only_loopback_names_are_served(web, host, status):
+    assert web.get("/", headers={"Host": host}).status_code == status
+
+
+def test_a_token_guards_everything_but_health(results):
+    app = create_app(results, "secret")
+    web = app.test_client()
+    for rule in app.url_map.iter_rules():
+        address = re.sub("<.*?>", "x", rule.rule)
+        assert web.get(address).status_code == (200 if address == "/healthz" else 401)
+    assert web.get("/", auth=("me", "sécret")).status_code == 401
+    assert web.get("/", auth=("me", "secret"), headers={"Host": "lab.example"}).status_code == 200
+    assert web.get("/", headers={"Authorization": "Bearer secret"}).status_code == 200
+
+
+def test_only_loopback_may_go_without_a_token(results):
+    with pytest.raises(InputError, match="needs a token"):
+        serve_web(results, "0.0.0.0", 0, None)
+
+
+def test_a_busy_port_is_explained(results):
+    with socket.create_server(("127.0.0.1", 0)) as busy, pytest.raises(ServiceError, match="cannot listen"):
+        serve_web(results, "127.0.0.1", busy.getsockname()[1], None)
