@@ -13,6 +13,10 @@ _MASKING_SHARE = 0.1  # a peak masks about three times as widely as it gathers
 _GRID = np.linspace(0, 1, 128)  # radians
 _GRID_SPAN = 6  # mean deviations
 _GRID_RHO = 450
+_MAX_CANDIDATES = 512
+_LINE_RHO = 1000.0
+_RESTARTS = 4
+_STEPS = 10
 
 
 def spread_frames(values: Array, limit: int) -> Array:
@@ -45,12 +49,12 @@ def projection_peaks(lines: Real, weights: Real, n_peaks: int, rho: float) -> In
     Returns:
         Indices into `lines`, `(problems, n_peaks)`, strongest first.
     """
-    distance = np.maximum(1 - (lines @ lines.T) ** 2, 0)
-    nearness = np.exp(-np.minimum(rho * distance, 40))  # denormal numbers would slow the product
+    distances = _distances(lines, lines)
+    nearness = _nearness(distances, rho)
     peaks = np.empty((len(weights), n_peaks), np.intp)
     for peak in peaks.T:
         peak[:] = (weights @ nearness).argmax(1)
-        weights = weights * -np.expm1(-rho * _MASKING_SHARE * distance[peak])
+        weights = weights * -np.expm1(-rho * _MASKING_SHARE * distances[peak])
     return peaks
 
 
@@ -69,3 +73,50 @@ def peak_angles(angles: Real, weights: Real, n_peaks: int) -> Real:
     density = row_histograms(inside.astype(np.intp), weights * (cells == inside), len(_GRID))
     peaks = _GRID[np.sort(projection_peaks(unit_vectors(_GRID), density, n_peaks, _GRID_RHO))]
     return (centre + (peaks - 0.5) * span).astype(np.float32)
+
+
+def projection_lines(lines: Real, weights: Real, n_lines: int) -> Real:
+    """The `(n_lines, channels)` around which unit vectors `(points, channels)` gather, by NPCM.
+
+    The peaks are sought among some of the points, then climbed to their tops over all of them.
+    """
+    candidates = spread_frames(lines.T, _MAX_CANDIDATES).T
+    peaks = projection_peaks(candidates, spread_frames(weights, _MAX_CANDIDATES)[None], n_lines, _LINE_RHO)
+    found = candidates[peaks[0]]
+    for rho in np.geomspace(_LINE_RHO, 10 * _LINE_RHO, _STEPS, dtype=np.float32):
+        found = _recentre(found, lines, weights * _nearness(_distances(found, lines), rho))
+    return found
+
+
+def kmeans_lines(lines: Real, weights: Real, n_lines: int, rng: np.random.Generator) -> Real:
+    """As `projection_lines`, by k-means on the sine of the angle: the best of several k-means++ starts."""
+
+    def cluster() -> Real:
+        found = lines[[rng.integers(len(lines))]]
+        while len(found) < n_lines:
+            odds = np.float64(1e-20) + weights * _distances(found, lines).min(0)
+            found = np.vstack([found, lines[rng.choice(len(lines), p=odds / odds.sum())]])
+        for _ in range(_STEPS):
+            distances = _distances(found, lines)
+            # Dividing by the sine makes a centre a median, which points between two sources hardly move.
+            pull = weights * (distances == distances.min(0)) / np.sqrt(distances + 1e-6)
+            found = _recentre(found, lines, pull)
+        return found
+
+    tries = (cluster() for _ in range(_RESTARTS))
+    return min(tries, key=lambda found: float(weights @ np.sqrt(_distances(found, lines).min(0))))
+
+
+def _distances(some: Real, others: Real) -> Real:
+    """sin² of the angles between two sets of unit vectors."""
+    return np.maximum(1 - np.square(some @ others.T), 0)
+
+
+def _nearness(distances: Real, rho: float) -> Real:
+    return np.exp(-np.minimum(rho * distances, 40))  # anything smaller would make slow denormal numbers
+
+
+def _recentre(centres: Real, lines: Real, pull: Real) -> Real:
+    """Each centre moved to the mean of the `lines`, turned towards it and weighted by its row of `pull`."""
+    sums = (pull * (centres @ lines.T)) @ lines + 1e-12 * centres
+    return sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-30)

@@ -16,8 +16,9 @@ _MAX_BANDS = 64
 _MAX_ENUMERATED = 5
 _MAX_PASSES = 6
 _REACH = 4.0  # bands over which a source's profile stays alike
-_GLOBAL_SHARE = 0.02
-_DIRECTION_WEIGHT = 0.5
+_GLOBAL_SHARE = 0.02  # what the furthest bands still count
+# Beside activity, which counts 1: the likeness of neighbouring mixing columns, and the fit of a delay.
+_DIRECTION_WEIGHT = 0.3
 _DELAY_WEIGHT = 0.1
 _TINY = 1e-30
 
@@ -41,7 +42,7 @@ def align_by_direction(mixing: Complex, frequencies: Real, max_delay: float = DE
 
     Delays are fitted where phases cannot wrap, and carried upwards half an octave at a time.
     """
-    order = align_profiles(_bearing(mixing))
+    order = _Bands(_bearing(mixing)).align()
     limit = max(0.5 / max(max_delay, _TINY), frequencies[1])
     while True:
         order = best_orders(_delay_scores(mixing, order, frequencies, max_delay, limit))
@@ -57,11 +58,6 @@ def align_by_both(
     bands = _Bands(np.concatenate([_activity(power), _DIRECTION_WEIGHT * _bearing(mixing)], axis=-1))
     order = bands.align()
     return bands.refine(order, _DELAY_WEIGHT * _delay_scores(mixing, order, frequencies, max_delay, np.inf))
-
-
-def align_profiles(profiles: Real) -> Integer:
-    """The order in which profiles `(bins, sources, features)` correlate best with those of other bins."""
-    return _Bands(profiles).align()
 
 
 def best_orders(scores: Real) -> Integer:
@@ -139,9 +135,9 @@ class _Bands:
 
 
 def _activity(power: Real) -> Real:
-    """Each output's share of its bin's power over time, centred and of unit length (Sawada et al. 2007)."""
-    power = spread_frames(power, _MAX_FRAMES)
-    share = (power / (power.sum(0) + _TINY)).astype(np.float32, copy=False)
+    """Each output's share of its bin's amplitude over time, centred and of unit length."""
+    share = np.sqrt(spread_frames(power, _MAX_FRAMES), dtype=np.float32)
+    share /= share.sum(0) + _TINY
     share -= share.mean(-1, keepdims=True)
     share /= np.sqrt(np.einsum("kft,kft->kf", share, share))[..., None] + 1e-3
     return share.swapaxes(0, 1)

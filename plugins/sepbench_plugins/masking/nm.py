@@ -7,14 +7,20 @@ import numpy as np
 from sepbench.arrays import Integer, Real
 from sepbench.dsp.directions import peak_angles, spread_frames
 from sepbench.dsp.permutation import align_by_correlation, best_orders, reorder
-from sepbench.dsp.stft import FrameLength, Hop, Stft
+from sepbench.dsp.stft import FrameLength, Hop
 from sepbench.plugin import Param, separator
+from sepbench_plugins.masking.masks import (
+    Smooth,
+    apply_masks,
+    choose_stft,
+    median_of_three,
+    share_with_neighbours,
+)
 
 _MAX_FRAMES = 2048
 _MASK_WIDTH = 0.4  # a mask falls to 1/e this far along the way to the nearest other direction
 _LEAST_GAP = 0.003  # radians
 _DEEPEST_CUT = 16  # a mask of exp(-16) is silent, and its powers stay clear of slow denormal numbers
-_NEIGHBOUR_WEIGHT = 0.4
 
 
 @separator(min_channels=2, max_channels=2, normalise=True)
@@ -25,7 +31,7 @@ def nm(
     kappa: Annotated[float | None, Param("mask sharpness; by default set for each bin", 0, 1e12)] = None,
     order: Annotated[Literal["angle", "continuity", "both"], Param("how bins are matched")] = "both",
     alpha: Annotated[int, Param("bins that order=continuity looks back over", 1, 4096)] = 24,
-    smooth: Annotated[bool, Param("let neighbouring points share their masks")] = True,
+    smooth: Smooth = True,
     output: Annotated[Literal["first", "sum"], Param("mask channel 0, or both ears summed")] = "first",
     n_fft: FrameLength = None,
     hop: Hop = None,
@@ -39,17 +45,18 @@ def nm(
 
     The thesis's own form is `kappa=1e6, order="angle", smooth=False, output="sum"`.
     """
-    stft = Stft.choose(sample_rate, n_fft, hop, seconds=0.064, overlap=4)
+    stft = choose_stft(sample_rate, n_fft, hop)
     spectra = stft.forward(mixture)
     angles = np.arctan2(np.abs(spectra[1]), np.abs(spectra[0]))
     levels = np.abs(spread_frames(spectra, _MAX_FRAMES)).sum(0)
     target = spectra.sum(0) if output == "sum" else spectra[0].copy()
     del spectra
 
-    directions = _median_of_three(peak_angles(spread_frames(angles, _MAX_FRAMES), np.sqrt(levels), n_sources))
+    sample = spread_frames(angles, _MAX_FRAMES)
+    directions = median_of_three(peak_angles(sample, np.sqrt(levels), n_sources).T)
     sharpness = _sharpness(directions) if kappa is None else np.full_like(directions, kappa)
     if order != "angle":
-        exponents = _exponents(spread_frames(angles, _MAX_FRAMES), directions, sharpness)
+        exponents = _exponents(sample, directions, sharpness)
         if order == "continuity":
             places = _order_by_continuity(_masks(exponents) * levels, alpha)
         else:
@@ -59,14 +66,8 @@ def nm(
 
     masks = _masks(_exponents(angles, directions, sharpness))
     if smooth:
-        _share_with_neighbours(masks)
-    return np.stack([stft.inverse(mask * target, mixture.shape[1]) for mask in masks])
-
-
-def _median_of_three(directions: Real) -> Real:
-    """`(bins, sources)` as `(sources, bins)`, without the outliers of single bins."""
-    padded = np.pad(directions.T, ((0, 0), (1, 1)), mode="edge")
-    return np.sort([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], axis=0)[1]
+        share_with_neighbours(masks)
+    return apply_masks(masks, target, stft, mixture.shape[1])
 
 
 def _sharpness(directions: Real) -> Real:
@@ -104,25 +105,3 @@ def _order_by_continuity(magnitudes: Real, alpha: int) -> Integer:
         if k >= alpha:
             below -= magnitudes[order[k - alpha], k - alpha]
     return order
-
-
-def _share_with_neighbours(masks: Real) -> None:
-    """Blur the masks in place, and lower them where another source holds the surrounding points.
-
-    Two sources together can mimic a third level difference at one point, but seldom at nine.
-    """
-    for mask in masks:
-        _blur(mask, _NEIGHBOUR_WEIGHT)
-    total = _blur(masks.sum(0), 1) + 1e-4
-    for mask in masks:
-        mask *= np.square(_blur(mask.copy(), 1) / total)
-
-
-def _blur(image: Real, weight: float) -> Real:
-    """A mean over three bins and three frames, in place, with this `weight` for each neighbour."""
-    for view in (image, image.T):
-        neighbours = weight * view
-        view[1:] += neighbours[:-1]
-        view[:-1] += neighbours[1:]
-    image /= (1 + 2 * weight) ** 2
-    return image
