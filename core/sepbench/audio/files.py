@@ -12,7 +12,7 @@ import soundfile
 from numpy.typing import ArrayLike
 
 from sepbench.arrays import Real, as_real
-from sepbench.audio.truncation import missing_samples, truncation
+from sepbench.audio.lengths import Incomplete, require_held, whole_length
 from sepbench.errors import InputError
 
 AnyPath: TypeAlias = str | os.PathLike[str]
@@ -37,16 +37,16 @@ class AudioInfo(NamedTuple):
 
 def audio_info(path: AnyPath) -> AudioInfo:
     """What a file's header says, without decoding the file."""
-    with _open(path) as sound:
-        return AudioInfo(sound.channels, sound.frames, sound.samplerate)
+    with _open(path) as (sound, length):
+        return AudioInfo(sound.channels, length, sound.samplerate)
 
 
 def read_audio(path: AnyPath, start: int = 0, stop: int | None = None) -> Audio:
     """Samples `start` to `stop` of a file, or to its end if that comes first. Its content sets the format."""
-    with _open(path) as sound:
-        stop = sound.frames if stop is None else min(stop, sound.frames)
+    with _open(path) as (sound, length):
+        stop = length if stop is None else min(stop, length)
         if not 0 <= start <= stop:
-            raise InputError(f"{path} has {sound.frames} samples; cannot read from {start} to {stop}")
+            raise InputError(f"{path} has {length} samples; cannot read from {start} to {stop}")
         if (stop - start) * sound.channels > MAX_VALUES:
             raise InputError(
                 f"{path} is too long: {stop - start} samples in {sound.channels} channels, "
@@ -55,8 +55,7 @@ def read_audio(path: AnyPath, start: int = 0, stop: int | None = None) -> Audio:
         if start:
             sound.seek(start)
         frames = sound.read(stop - start, dtype="float32", always_2d=True)
-        if len(frames) < stop - start:
-            raise InputError(f"{path} is truncated: {missing_samples(sound.frames, start + len(frames))}")
+        require_held(stop, start + len(frames))
         return Audio(np.ascontiguousarray(frames.T), sound.samplerate)
 
 
@@ -108,18 +107,19 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
 
 
 @contextmanager
-def _open(path: AnyPath) -> Iterator[soundfile.SoundFile]:
+def _open(path: AnyPath) -> Iterator[tuple[soundfile.SoundFile, int]]:
+    """A file that is whole as far as can be seen without decoding it, and its length."""
     try:
         # By descriptor, so that the name's extension plays no part. libsndfile closes its copy.
         with Path(path).open("rb") as file, soundfile.SoundFile(os.dup(file.fileno())) as sound:
             if sound.format not in _FORMATS:
                 raise InputError(f"{path} is in {sound.format} format. sepbench reads {_FORMAT_NAMES}")
-            if shortfall := truncation(file, sound):
-                raise InputError(f"{path} is truncated: {shortfall}")
             try:
-                yield sound
+                yield sound, whole_length(file, sound)
             except soundfile.LibsndfileError as error:
                 raise InputError(f"{path} is truncated or damaged: {error.error_string}") from error
+    except Incomplete as error:
+        raise InputError(f"{path} {error}") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from error
     except soundfile.LibsndfileError as error:

@@ -4,6 +4,7 @@ It is as stable as a Cholesky factorisation, which it computes column by column,
 linear memory: the matrix is held as two generators, and each column is used once and dropped.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ import numpy as np
 from sepbench.arrays import Real
 from sepbench.jit import kernel
 
-# Added to the unit diagonal. The first is just above the rounding errors of the correlations.
-_RIDGES = (1e-13, 1e-11, 1e-9, 1e-7)
+# Added to the unit diagonal. The first is just above the rounding errors of the correlations, and the
+# others are for when the recursion breaks down all the same.
+_RIDGES = (1e-14, 1e-12, 1e-10, 1e-7)
+POORLY_CONDITIONED = 2  # lost dimensions
 
 
 class Fit(NamedTuple):
@@ -39,23 +42,35 @@ def fit(auto: Real, cross: Real, *, with_filters: bool = False) -> Fit:
     for ridge in _RIDGES:
         explained, solution = _solve(columns, targets, ridge, with_filters)
         if np.isfinite(explained).all():
-            filters = None
-            if with_filters:
-                filters = (solution[:-1].reshape(-1, n_taps, n_signals) * scale).transpose(0, 2, 1)
-            return Fit(explained[:-1], filters, ridge * explained[-1])
-    raise FloatingPointError("the references' correlations are not positive definite")
+            break
+    lost_dimensions = ridge * explained[-1]
+    if not with_filters:
+        return Fit(explained[:-1], None, lost_dimensions)
+    if lost_dimensions >= POORLY_CONDITIONED:
+        # The energies hardly depend on the lost dimensions, but there the filters are rounding errors
+        # of enormous gain, which ring wherever a window cuts the signals.
+        _, solution = _solve(columns, targets, _RIDGES[-1], with_filters)
+    filters = (solution[:-1].reshape(-1, n_taps, n_signals) * scale).transpose(0, 2, 1)
+    return Fit(explained[:-1], filters, lost_dimensions)
 
 
+@lru_cache(maxsize=16)
 def _signs(size: int) -> Real:
     """A chirp's signs: as even over frequency as random ones, and the same at every call."""
     return np.where(np.arange(size) ** 2 * 0.6180339887498949 % 1 < 0.5, 1.0, -1.0)
 
 
 def _solve(columns: Real, targets: Real, ridge: float, with_solution: bool) -> tuple[Real, Real]:
-    """`b' inverse(T) b` for each row b of `targets`, and `inverse(T) b`, given T's first block column."""
+    """`b' inverse(T) b` for each row b of `targets`, and `inverse(T) b`, given T's first block column.
+
+    The first is NaN if T with the ridge is not positive definite.
+    """
     block, size = columns.shape
     width = 2 * size if with_solution else size
-    corner = np.linalg.cholesky(columns[:, :block] + ridge * np.eye(block))
+    try:
+        corner = np.linalg.cholesky(columns[:, :block] + ridge * np.eye(block))
+    except np.linalg.LinAlgError:
+        return np.full(len(targets), np.nan), targets
     positive = np.zeros((block, size + block))
     positive[:, :size] = np.linalg.solve(corner, columns)
     positive[:, :block] = corner.T

@@ -105,7 +105,7 @@ def _sources(values: Any, kind: str) -> dict[str, Real]:
         plausible = len(shape) in (2, 3) and min(shape) > 0
         if not plausible or max(shape[:-1]) > min(MAX_CHANNELS, shape[-1]):
             raise InputError(
-                f"the {kind}s must have shape (sources, samples) or (sources, channels, samples), with at most "
-                f"{MAX_CHANNELS} sources and channels, got {shape}{'; are they transposed?' * plausible}"
+                f"the {kind}s must have shape (sources, samples) or (sources, channels, samples), with "
+                f"at most {MAX_CHANNELS} sources and channels, got {shape}{'; are they transposed?' * plausible}"
             )
     return {f"{kind} {index + 1}": np.atleast_2d(source) for index, source in enumerate(sources)}

@@ -18,11 +18,18 @@ class Comparison:
     """Finite `(sources, channels, samples)` arrays. Estimate `order[j]` is scored against reference `j`."""
 
     def __init__(
-        self, references: Real, estimates: Real, sample_rate: int, n_taps: int, with_filters: bool
+        self,
+        references: Real,
+        estimates: Real,
+        sample_rate: int,
+        n_taps: int,
+        *,
+        as_images: bool,
+        with_filters: bool,
     ) -> None:
         self.references, self.estimates, self.sample_rate = references, estimates, sample_rate
         self.order: Integer = np.arange(len(references))
-        self._n_taps, self._with_filters = n_taps, with_filters
+        self._n_taps, self._as_images, self._with_filters = n_taps, as_images, with_filters
         self._present, self._silent = ~is_silent(references), is_silent(estimates)
         self._decompositions: dict[tuple[int, bool], Decomposition] = {}
 
@@ -104,7 +111,7 @@ class Comparison:
         return self._decompositions[n_taps, joined]
 
     def _v3(self, parts: Decomposition) -> Measured:
-        sdr = parts.image_sdr if self.references.shape[1] > 1 else parts.sdr
+        sdr = parts.image_sdr if self._as_images else parts.sdr
         return self._ratios(sdr=sdr, isr=parts.isr, sir=parts.sir, sar=parts.sar)
 
     def _ratios(self, **tables: Real) -> Measured:

@@ -69,11 +69,12 @@ def _count_at_peak(signal: Real) -> int:
 
 def _unit_mono(sources: Real) -> Real:
     """`(sources, samples)` without an offset, each of unit energy unless silent."""
-    mono = sources.sum(axis=1)
-    mono -= mono.mean(axis=1, keepdims=True)
-    norms = np.sqrt(np.einsum("st,st->s", mono, mono, dtype=np.float64))
-    mono /= np.maximum(norms, np.finfo(mono.dtype).tiny)[:, None]
-    return np.asarray(mono)
+    units = np.empty((len(sources), sources.shape[-1]), np.float32)
+    for unit, source in zip(units, sources, strict=True):
+        mono = source.sum(axis=0, dtype=np.float64)
+        mono -= mono.mean()
+        np.multiply(mono, 1 / (np.linalg.norm(mono) or 1), out=unit)
+    return units
 
 
 def _loudest_starts(signals: Real, length: int) -> list[int]:

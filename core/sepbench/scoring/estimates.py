@@ -33,7 +33,7 @@ def stack_estimates(
         if rate != sample_rate:
             mismatch = f"{name} is at {rate} Hz, and the references are at {sample_rate} Hz"
             if definition.rate == "refuse":
-                raise InputError(f'{mismatch}. To resample it, set rate to "resample"')
+                raise InputError(f'{mismatch}. To resample it, set rate = "resample" (--resample)')
             diagnoses.append(f"{mismatch}: it was resampled")
             samples = resample(samples, as_sample_rate(rate), sample_rate)
         length = samples.shape[1]
@@ -42,7 +42,7 @@ def stack_estimates(
             mismatch = f"{name} has {length} samples, and the references have {n_samples}"
             if definition.length == "refuse":
                 hint = _rate_hint(length / n_samples * sample_rate, sample_rate)
-                raise InputError(f'{mismatch}{hint}. To cut or pad it, set length to "fit"')
+                raise InputError(f'{mismatch}{hint}. To cut or pad it, set length = "fit" (--fit-length)')
             diagnoses.append(f"{mismatch}: it was {'cut' if length > n_samples else 'padded'}")
         estimate[:, :length] = samples[:, :n_samples]
     return Stacked(output[:, 0] if output.shape[1] == 1 else output, tuple(diagnoses))

@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from sepbench.arrays import Real
+import numpy as np
+
+from sepbench.arrays import Real, require_finite
 from sepbench.errors import InputError
 from sepbench.scenes.scene import SeparationScene
 
@@ -23,7 +25,10 @@ def reduce_channels(signals: Real, reference: Reference, channel: int, name: str
     if n_channels == 1 or reference == "stereo":
         return signals
     if reference == "sum":
-        return signals.sum(axis=1, keepdims=True)
+        with np.errstate(over="ignore"):
+            summed = signals.sum(axis=1, keepdims=True)
+        require_finite(summed, f"the sum of {name} over channels")
+        return summed
     if channel >= n_channels:
         raise InputError(f"channel {channel} is to be scored, but {name} stop at channel {n_channels - 1}")
     return signals[:, channel : channel + 1]

@@ -9,6 +9,7 @@ import numpy as np
 from sepbench.arrays import MAX_CHANNELS, Real, as_real, require_finite
 from sepbench.definition import Scores
 from sepbench.errors import InputError, NotApplicable
+from sepbench.metrics.toeplitz import POORLY_CONDITIONED
 from sepbench.scenes.scene import SeparationScene
 from sepbench.scoring import diagnosis
 from sepbench.scoring.catalogue import Undefined, Value
@@ -16,8 +17,7 @@ from sepbench.scoring.comparison import Comparison
 from sepbench.scoring.definition import SeparationDefinition
 from sepbench.scoring.references import Reference, reduce_channels, select_references
 
-NO_MIXTURE = "there is no mixture to improve on"
-_POORLY_CONDITIONED = 2  # lost dimensions
+_NO_MIXTURE = "there is no mixture to improve on"
 
 
 class SeparationScorer:
@@ -81,7 +81,8 @@ class SeparationScorer:
             )
         if not n_sources <= len(estimates) <= MAX_CHANNELS:
             raise InputError(
-                f"{n_sources} references need from {n_sources} to {MAX_CHANNELS} estimates, got {len(estimates)}"
+                f"{n_sources} references need from {n_sources} to {MAX_CHANNELS} estimates, "
+                f"got {len(estimates)}"
             )
         if "stereo" in self._references:
             wanted, given = self._references["stereo"].shape[1], estimates.shape[1]
@@ -99,7 +100,7 @@ class SeparationScorer:
         reduced = self._reduced(estimates, definition.reference)
         lags = diagnosis.find_lags(self._references[definition.reference], reduced, rate)
         if any(lags) and definition.reference in ("dry", "sum"):
-            # The path to a microphone has a delay of its own. An estimate in step with the mixture is on time.
+            # The path to a microphone has its own delay. An estimate in step with the mixture is on time.
             images = select_references(self._scene, "image", definition.channel)
             on_images = diagnosis.find_lags(images, self._reduced(estimates, "image"), rate)
             lags = [lag if other else 0 for lag, other in zip(lags, on_images, strict=True)]
@@ -116,6 +117,7 @@ class SeparationScorer:
                 self._reduced(estimates, kind),
                 self._scene.problem.sample_rate,
                 definition.filter_length,
+                as_images=kind == "stereo",
                 with_filters=any((item.name, item.reference) == ("v4", kind) for item in self._items),
             )
             for kind, references in self._references.items()
@@ -144,7 +146,7 @@ class SeparationScorer:
                         estimates, _ = self._align(estimates)
                     self._baseline = self._measure(self._compare(estimates, match=False))
                 else:
-                    nothing: list[Value] = [Undefined(NO_MIXTURE)] * len(mixtures)
+                    nothing: list[Value] = [Undefined(_NO_MIXTURE)] * len(mixtures)
                     self._baseline = dict.fromkeys(self._definition.columns, nothing)
             return self._baseline
 
@@ -163,7 +165,7 @@ class SeparationScorer:
             if index not in matched:
                 faults.append("is surplus, and was not scored")
             yield from (f"estimate {index + 1} {fault}" for fault in faults if fault)
-        if main.lost_dimensions >= _POORLY_CONDITIONED:
+        if main.lost_dimensions >= POORLY_CONDITIONED:
             yield (
                 f"the references are poorly conditioned: about {main.lost_dimensions:.0f} of their delayed "
                 "copies are redundant, so other scorers may give other values"
@@ -188,5 +190,5 @@ def _improvement(after: Value, before: Value) -> Value:
     if isinstance(after, Undefined):
         return after
     if isinstance(before, Undefined):
-        return Undefined(NO_MIXTURE if before.reason == NO_MIXTURE else "the mixture has no such score")
+        return Undefined(_NO_MIXTURE if before.reason == _NO_MIXTURE else "the mixture has no such score")
     return after - before
