@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from sepbench.dsp.whitening import spatial_covariance
 
-_RIDGE = 1e-9  # lets silent and identical sources through the solver
+_RIDGE = 1e-9  # identical sources share their image
+_NEGLIGIBLE = 1e-20  # a source this far below another is rounding, and is not scaled up
 
 
 def project_back(separated: NDArray[Any], reference: NDArray[Any]) -> NDArray[Any]:
@@ -24,8 +25,9 @@ def project_back(separated: NDArray[Any], reference: NDArray[Any]) -> NDArray[An
 
 def image_gains(separated: NDArray[Any], reference: NDArray[Any]) -> NDArray[Any]:
     """The factors `(sources, bins)` that `project_back` applies."""
-    gram = spatial_covariance(separated).conj()
+    moments = spatial_covariance(separated, reference[None]).conj()
+    gram, correlation = moments[:, :-1, :-1], moments[:, :-1, -1:]
     powers = gram.diagonal(axis1=1, axis2=2).real
-    gram += np.eye(len(separated)) * np.where(powers > 0, _RIDGE * powers, 1)[:, None]
-    correlation = np.vecdot(separated, reference).T / separated.shape[-1]
-    return np.linalg.solve(gram, correlation[..., None])[..., 0].T.astype(separated.dtype)
+    ridge = _RIDGE * powers + _NEGLIGIBLE * powers.max(axis=1, keepdims=True) + np.finfo(separated.dtype).tiny
+    gains = np.linalg.solve(gram + ridge[:, None] * np.eye(len(separated)), correlation)
+    return gains[..., 0].T.astype(separated.dtype)

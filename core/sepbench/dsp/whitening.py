@@ -36,17 +36,19 @@ def whiten(spectra: NDArray[Any], n_components: int | None = None) -> Whitened:
     return Whitened(demix(matrix, spectra), matrix)
 
 
-def spatial_covariance(spectra: NDArray[Any]) -> NDArray[Any]:
-    """Each bin's mean of `x xᴴ`, as `(bins, channels, channels)`.
+def spatial_covariance(*groups: NDArray[Any]) -> NDArray[Any]:
+    """Each bin's mean of `x xᴴ`, as `(bins, channels, channels)`, over the channels of all `groups`.
 
     It is summed in double precision: at low frequencies close microphones differ by very little.
     """
-    n_channels, n_bins, n_frames = spectra.shape
-    covariance = np.empty((n_bins, n_channels, n_channels), np.result_type(spectra, np.float64))
+    _, n_bins, n_frames = groups[0].shape
+    n_channels = sum(map(len, groups))
+    covariance = np.empty((n_bins, n_channels, n_channels), np.result_type(*groups, np.float64))
     step = max(1, _BLOCK_VALUES // (n_channels * n_frames))
     for start in range(0, n_bins, step):
-        block = spectra[:, start : start + step].astype(covariance.dtype).swapaxes(0, 1)
-        np.vecdot(block[:, None], block[:, :, None], out=covariance[start : start + step])
+        bins = slice(start, start + step)
+        block = np.concatenate([group[:, bins] for group in groups], dtype=covariance.dtype).swapaxes(0, 1)
+        np.vecdot(block[:, None], block[:, :, None], out=covariance[bins])
     return covariance / n_frames
 
 

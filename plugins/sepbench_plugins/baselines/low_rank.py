@@ -15,7 +15,8 @@ from sepbench.dsp.rescaling import project_back
 from sepbench.dsp.whitening import demix
 from sepbench_plugins.baselines.low_rank_kernels import likelihood_slopes, write_precisions
 
-_FLOOR = np.float32(1e-6)  # of every factor; whitening keeps them near 1
+_FLOOR = np.float32(1e-9)  # of every factor; whitening keeps them near 1
+_SILENCE = 1e-8  # a frame's power, relative to the mean
 _TINY = np.float32(1e-30)
 
 
@@ -60,7 +61,20 @@ def random_model(
 
 def fit_low_rank(products: Real, start: LowRankModel, n_iter: int, *, learn_spatial: bool) -> LowRankModel:
     """`start` after `n_iter` updates on the `outer_products` of whitened spectra."""
-    model = start
+    # On a silent frame the likelihood has no maximum, and the search for one ruins the other factors.
+    levels = np.einsum("tiif->t", products)
+    sounding = levels >= _SILENCE * levels.mean()
+    if sounding.all():
+        return _fit(products, start, n_iter, learn_spatial)
+    model = _fit(
+        products[sounding], start._replace(activations=start.activations[sounding]), n_iter, learn_spatial
+    )
+    activations = np.full_like(start.activations, _FLOOR)
+    activations[sounding] = model.activations
+    return model._replace(activations=activations)
+
+
+def _fit(products: Real, model: LowRankModel, n_iter: int, learn_spatial: bool) -> LowRankModel:
     buffer = np.empty((len(products), *products.shape[2:]), np.float32)
     for _ in range(n_iter):
         demixer, spatial, bases, activations = _normalised(model)
@@ -95,4 +109,4 @@ def _normalised(model: LowRankModel) -> LowRankModel:
 
 def _step(factor: Real, slopes: Real) -> Real:
     """The multiplicative update, whose square root makes it safe to move all factors at once."""
-    return np.maximum(factor * np.sqrt(slopes[0] / (slopes[1] + _TINY)), _FLOOR)
+    return np.maximum(factor * np.sqrt(np.abs(slopes[0]) / (slopes[1] + _TINY)), _FLOOR)

@@ -11,6 +11,7 @@ from sepbench.jit import kernel
 
 _ZERO = np.float32(0)
 _ONE = np.float32(1)
+_LEAST_VARIANCE = np.float32(1e-15)  # its inverse square must fit in float32
 
 
 @kernel
@@ -67,7 +68,7 @@ def _frame_precisions(mixing: Real, bases: Real, activations: Real, variances: R
     for m in range(len(out)):
         _combine(mixing[m], variances, out[m])
         for f in range(out.shape[1]):
-            out[m, f] = _ONE / out[m, f]
+            out[m, f] = _ONE / (out[m, f] + _LEAST_VARIANCE)
 
 
 @kernel
