@@ -5,9 +5,12 @@ from hypothesis import strategies as st
 
 from sepbench import InputError
 from sepbench.boards.comparison import compare
+from sepbench.boards.exports import render_board
+from sepbench.boards.figures import draw
+from sepbench.boards.models import MAX_TESTED
 from sepbench.boards.ranking import build_board
 from sepbench.boards.score_table import Entry
-from sepbench.boards.wording import ranks, verdict
+from sepbench.boards.wording import board_notes, ranks, verdict
 from tests.boards.scores import METRICS, jobs_of, table_of
 
 N = 30
@@ -173,3 +176,18 @@ def test_a_method_that_lacks_a_scene_wins_no_comparison(status, n_dropped):
 
 def test_ties_are_written_as_spans():
     assert [ranks(tied) for tied in ([], [1, 2, 3, 5], range(1, 20, 2))] == ["", "1–3, 5", "10 of 1–19"]
+
+
+def test_a_huge_sweep_is_ranked_in_full_but_tested_only_at_the_top():
+    board = build_board(table_of([(f"sweep-{i:04}", jobs_of([1, 2])) for i in range(MAX_TESTED + 1)], 2))
+    assert (len(board.rows[0].tied_with), board.rows[-1].rank) == (MAX_TESTED - 1, MAX_TESTED + 1)
+    assert "Only the first 1000 rows are tested for ties." in board_notes(board)
+
+
+@pytest.mark.parametrize("plot", ["distribution", "speed", "condition"])
+def test_a_board_with_no_score_yet_can_be_shown(plot):
+    waiting = jobs_of([0, 0], {(0, 0): "missing", (0, 1): "missing"})
+    board = build_board(table_of([("waiting", waiting)], 2), by="angles")
+    assert board.rows[0].reasons["sdri"] == "no scene has this score"
+    assert "2 missing" in render_board(board)
+    assert draw(board, plot).startswith(b"<?xml")

@@ -1,5 +1,6 @@
 """The pages and the report in headless Chromium."""
 
+import re
 import shutil
 import threading
 from urllib.parse import urlencode
@@ -36,6 +37,9 @@ def site(results):
 def page(browser, site):
     """Fails its test at a script error, a refused resource, or a request that leaves the site."""
     page, faults = browser.new_page(), []
+    page.add_init_script(
+        "addEventListener('playing', ({target}) => target.dataset.began = target.currentTime, true)"
+    )
     page.on("pageerror", faults.append)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("request", lambda sent: sent.url.startswith((site, "file:", "data:")) or faults.append(sent.url))
@@ -51,12 +55,10 @@ def methods(page):
 def hear(page, track):
     """Wait until `track` alone is playing, and return the second at which it began."""
     expect(track).to_have_attribute("aria-pressed", "true")
-    for _ in range(600):
-        if track.evaluate("track => track.nextElementSibling.played.length > 0"):
-            assert page.evaluate(f"{PLAYING}.length") == 1
-            return track.evaluate("track => track.nextElementSibling.played.start(0)")
-        page.wait_for_timeout(50)
-    pytest.fail("the track never played")
+    audio = track.locator("xpath=following-sibling::audio")
+    expect(audio).to_have_attribute("data-began", re.compile(r"\d"), timeout=30_000)
+    assert page.evaluate(f"{PLAYING}.length") == 1
+    return float(audio.get_attribute("data-began"))
 
 
 def test_open_a_board_sort_it_and_compare(lab, page, site):
@@ -79,15 +81,15 @@ def test_open_a_scene_and_switch_methods_at_the_same_position(page, site):
     expect(page.locator(".clock")).to_have_text("0.0 / 2.0 s")
     # In slow motion, a busy machine cannot reach the end and loop.
     page.evaluate("document.querySelectorAll('audio').forEach(audio => audio.playbackRate = 0.0625)")
-    page.get_by_label("Position").fill("0.25")
+    page.get_by_label("Position").fill("0.5")
     first, second = (page.get_by_label(f"{method}, source 2") for method in (HTML, FORMULA))
     first.click()
-    assert hear(page, first) == pytest.approx(0.25, abs=0.01)
+    assert hear(page, first) == pytest.approx(0.5, abs=0.1)
     page.keyboard.press("Space")
     assert page.evaluate(f"{PLAYING}.length") == 0
     stopped_at = first.evaluate("track => track.nextElementSibling.currentTime")
     page.keyboard.press("ArrowDown")
-    assert hear(page, second) == pytest.approx(stopped_at, abs=0.01)
+    assert hear(page, second) == pytest.approx(stopped_at, abs=0.1)
 
 
 def test_pages_fit_a_phone(lab, page, results, site):

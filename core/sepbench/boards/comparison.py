@@ -53,7 +53,7 @@ def compare(
 
 
 def _difference(metric: str, scores: Real, design: Design) -> Difference:
-    shared = ~np.isnan(scores).any(axis=0)
+    shared = np.flatnonzero(~np.isnan(scores).any(axis=0))
     scores, design = scores[:, shared], design.subset(shared)
     gaps = scores[0] - scores[1]
     gains = gaps * metric_of(metric).sign

@@ -9,7 +9,7 @@ import numpy as np
 from sepbench.arrays import Integer
 from sepbench.errors import InputError
 
-MAX_PARTS = 200
+MAX_PARTS = 100
 _MAX_NUMBERS, _RANGES = 12, 6  # more distinct numbers than this are gathered into so many ranges
 
 

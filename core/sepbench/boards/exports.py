@@ -88,7 +88,7 @@ def _metric_column(key: str) -> Column:
 
 def _board_table(board: Board, chosen: Sequence[str]) -> Table:
     others = [key for key in chosen or telling_metrics(board.sort, board.suite.metrics) if key != board.sort]
-    columns = [
+    columns: list[str | Column] = [
         Column("Rank", right=True),
         "Method",
         _metric_column(board.sort),
@@ -119,7 +119,7 @@ def _breakdown_table(board: Board) -> Table:
         text = wording.number(value, board.sort)
         return f"({text})" if wording.gaps(row) and value is not None else text
 
-    columns = [
+    columns: list[str | Column] = [
         Column("Rank", right=True),
         "Method",
         *(Column(part.value, right=True) for part in board.parts),
@@ -179,14 +179,15 @@ def _difference_record(found: Difference) -> dict[str, Cell]:
 
 
 def difference_table(comparison: Comparison) -> Table:
-    titles = [comparison.a, comparison.b, "Difference", "95% interval", "p", "Wins", "Losses", "Ties"]
-    rows = [
+    titles = ["Difference", "95% interval", "p", "Wins", "Losses", "Ties", comparison.a, comparison.b]
+    rows: list[list[Cell]] = [
         [
             metric_of(found.metric).label,
-            *(wording.number(value, found.metric) for value in (found.a, found.b, found.difference.value)),
+            wording.number(found.difference.value, found.metric),
             wording.interval(found.difference, found.metric),
             wording.p_value(found.p_value),
             *(found.wins, found.losses, found.ties),
+            *(wording.number(mean, found.metric) for mean in (found.a, found.b)),
         ]
         for found in comparison.differences
     ]
@@ -195,8 +196,8 @@ def difference_table(comparison: Comparison) -> Table:
 
 def largest_table(comparison: Comparison) -> Table:
     metric = metric_of(comparison.metric)
-    columns = [Column(title, style=metric.style) for title in (comparison.a, comparison.b, "Difference")]
-    rows = [[pair.scene, pair.a, pair.b, pair.a - pair.b] for pair in comparison.largest]
+    columns = [Column(title, style=metric.style) for title in ("Difference", comparison.a, comparison.b)]
+    rows: list[list[Cell]] = [[pair.scene, pair.a - pair.b, pair.a, pair.b] for pair in comparison.largest]
     return Table([f"Where {metric.title} differs most", *columns], rows)
 
 
@@ -227,12 +228,12 @@ def results_table(board: Board, results: Iterable[JobResult], per_source: bool =
                 job.status,
                 *map(job.conditions.get, conditions),
                 *map(scores.get, metrics),
-                wording.explanation(job),
+                "; ".join(wording.remarks(job)),
             ]
             for number, scores in enumerate(parts, 1)
         ]
 
-    columns = [
+    columns: list[str | Column] = [
         *fixed,
         *(f"condition_{name}" if name in taken else name for name in conditions),
         *map(_metric_column, metrics),

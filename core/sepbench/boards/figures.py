@@ -5,7 +5,7 @@ import textwrap
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from sepbench.arrays import Real
 from sepbench.boards import wording
 from sepbench.boards.metrics import RTF, metric_of
 from sepbench.boards.models import Board, Estimate, Row
@@ -73,7 +74,7 @@ def draw(board: Board, plot: str, format: str = "svg", theme: Theme = LIGHT, cap
     return file.getvalue()
 
 
-def _settings(theme: Theme) -> dict[str, object]:
+def _settings(theme: Theme) -> dict[Any, Any]:
     return {
         **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], theme.ink),
         **dict.fromkeys(["axes.edgecolor", "grid.color", "xtick.color", "ytick.color"], theme.grid),
@@ -101,10 +102,10 @@ def _leading(board: Board, limit: int) -> list[Row]:
     return [row for row in board.rows if row.quantiles and not row.is_anchor][:limit]
 
 
-def _points(estimates: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]:
-    """Values and error bars, as `errorbar` takes them."""
+def _mark(axes: Axes, places: Real, estimates: Sequence[Estimate], series: int, theme: Theme) -> None:
     value, low, high = np.array([[each.value, each.low, each.high] for each in estimates], float).T
-    return value.tolist(), [(value - low).tolist(), (high - value).tolist()]
+    errors = [value - low, high - value]
+    axes.errorbar(places, value, errors, fmt=_MARKERS[series], color=theme.series[series], ms=5, elinewidth=1)
 
 
 def _distribution(figure: Figure, axes: Axes, board: Board, theme: Theme) -> None:
@@ -119,28 +120,30 @@ def _distribution(figure: Figure, axes: Axes, board: Board, theme: Theme) -> Non
     axes.use_sticky_edges = False
     axes.set_yticks(range(len(rows)), map(_name, rows))
     axes.invert_yaxis()
-    axes.set_xlabel(metric_of(board.sort).label)
+    n_scored = len(_leading(board, len(board.rows)))
+    shown = f", first {_MAX_BOXES} of {n_scored}" if n_scored > _MAX_BOXES else ""
+    axes.set_xlabel(metric_of(board.sort).label + shown)
     axes.grid(axis="x")
 
 
 def _speed(figure: Figure, axes: Axes, board: Board, theme: Theme) -> None:
     quality = board.suite.rank_by if board.sort == RTF else board.sort
     rows = [row for row in board.rows if row.rank and row.scores[RTF].value]
-    for i, row in enumerate(rows):
-        values, errors = _points([row.scores[quality]])
-        if i < _MAX_NAMED:
-            style = {"color": theme.series[i], "marker": _MARKERS[i], "elinewidth": 1, "linestyle": ""}
-            axes.errorbar([row.scores[RTF].value], values, errors, **style, zorder=3)
-        else:
-            axes.plot([row.scores[RTF].value], values, ".", color=theme.muted)
+    times, merits = (np.array([row.scores[key].value for row in rows], float) for key in (RTF, quality))
+    # Those that no other beats on both counts are named first.
+    is_beaten = [np.any((times < time) & (merits > merit)) for time, merit in zip(times, merits, strict=True)]
+    named = np.sort(np.argsort(is_beaten, kind="stable")[:_MAX_NAMED])
+    axes.plot(np.delete(times, named), np.delete(merits, named), ".", color=theme.muted)
+    for series, i in enumerate(named):
+        _mark(axes, times[[i]], [rows[i].scores[quality]], series, theme)
     axes.set_xscale("log")
-    times = [row.scores[RTF].value or 1 for row in rows] or [1]
-    axes.set_xlim(min(times) / 3.2, max(times) * 3.2)  # a decade or more, so that a tick has a label
+    if rows:
+        axes.set_xlim(min(times) / 3.2, max(times) * 3.2)  # a decade or more, so that a tick has a label
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.set(xlabel="Real-time factor (lower is faster)", ylabel=metric_of(quality).label)
     axes.grid()
-    _legend(figure, axes, rows[:_MAX_NAMED])
+    _legend(figure, axes, [rows[i] for i in named])
 
 
 def _condition(figure: Figure, axes: Axes, board: Board, theme: Theme) -> None:
@@ -152,13 +155,11 @@ def _condition(figure: Figure, axes: Axes, board: Board, theme: Theme) -> None:
     for i, row in enumerate(rows):
         # A mean that lacks some of its scenes is left out, since it could flatter.
         found = in_parts[row.method]
-        values, errors = _points([each.scores[board.sort] if each.rank else Estimate() for each in found])
-        places = np.arange(len(found)) + 0.08 * (i - (len(rows) - 1) / 2)
-        style = {"color": theme.series[i], "marker": _MARKERS[i], "elinewidth": 1, "linestyle": ""}
-        axes.errorbar(places, values, errors, **style, markersize=4.5)
+        estimates = [each.scores[board.sort] if each.rank else Estimate() for each in found]
+        _mark(axes, np.arange(len(found)) + 0.08 * (i - (len(rows) - 1) / 2), estimates, i, theme)
     labels = [_short(part.value) for part in board.parts]
-    is_crowded = max(map(len, labels)) * len(labels) > 48
-    axes.set_xticks(range(len(labels)), labels, **({"rotation": 35, "ha": "right"} if is_crowded else {}))
+    angle, side = (35, "right") if max(map(len, labels)) * len(labels) > 48 else (0, "center")
+    axes.set_xticks(range(len(labels)), labels, rotation=angle, ha=side)
     axes.set(xlim=(-0.5, len(labels) - 0.5), xlabel=_short(board.by), ylabel=metric_of(board.sort).label)
     axes.grid(axis="y")
     _legend(figure, axes, rows)

@@ -11,6 +11,7 @@ Kind: TypeAlias = Literal["plugin", "submission", "anchor", "oracle"]
 Statistic: TypeAlias = Literal["mean", "median"]
 JobStatus: TypeAlias = Literal["scored", "undefined", "skipped", "failed", "missing"]
 ANCHORS = ("anchor", "oracle")
+MAX_TESTED = 1000  # ranks that are tested for ties; the pairs grow as the square
 
 
 class SuiteInfo(Record):

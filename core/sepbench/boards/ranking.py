@@ -9,7 +9,7 @@ import numpy as np
 from sepbench.arrays import Boolean, Real
 from sepbench.boards.conditions import split
 from sepbench.boards.metrics import metric_of
-from sepbench.boards.models import ANCHORS, Board, Condition, Estimate, Part, Row, Statistic
+from sepbench.boards.models import ANCHORS, MAX_TESTED, Board, Condition, Estimate, Part, Row, Statistic
 from sepbench.boards.score_table import SCORED, STATUSES, ScoreTable
 from sepbench.errors import unknown_name
 from sepbench.statistics import LEVEL, Design, Intervals, benjamini_hochberg, estimate, paired_p_values
@@ -76,8 +76,8 @@ def _rows(table: ScoreTable, sort: str, statistic: Statistic) -> tuple[Row, ...]
         return not is_ranked[i], bool(is_anchor[i]), -merit, entries[i].label
 
     order = sorted(range(len(entries)), key=place)
-    n_ranked = int(is_ranked.sum())
-    ties = _ties(scores[order[:n_ranked]][:, counted], table.design.subset(counted))
+    n_tested = min(int(is_ranked.sum()), MAX_TESTED)
+    ties = _ties(scores[order[:n_tested]][:, counted], table.design.subset(counted))
 
     def row(position: int, i: int) -> Row:
         entry, defined = entries[i], scores[i, is_defined[i]]
@@ -86,7 +86,7 @@ def _rows(table: ScoreTable, sort: str, statistic: Statistic) -> tuple[Row, ...]
             method=entry.label,
             kind=entry.kind,
             rank=position + 1 if is_ranked[i] else None,
-            tied_with=(np.flatnonzero(ties[position]) + 1).tolist() if is_ranked[i] else (),
+            tied_with=tuple((np.flatnonzero(ties[position]) + 1).tolist()) if position < n_tested else (),
             seeds=entry.seeds,
             scenes=int(is_scored[i].sum()),
             failed=jobs["failed"],

@@ -1,10 +1,11 @@
 """The sentences and labels that the terminal, the exports and the web pages share."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from sepbench.boards.metrics import RTF, metric_of
-from sepbench.boards.models import Board, Comparison, Estimate, JobResult, Row
+from sepbench.boards.models import MAX_TESTED, Board, Comparison, Estimate, JobResult, Row
 from sepbench.tables import MISSING, show
 
 _FEW_GROUPS = 5
@@ -64,7 +65,7 @@ def sampling(groups: int) -> str:
     if not groups:
         return "95% intervals treat scenes as independent."
     caution = " So few make them wide." if groups < _FEW_GROUPS else ""
-    return f"95% intervals resample {groups} speakers or songs.{caution}"
+    return f"95% intervals resample {groups} groups (speakers, songs or folds).{caution}"
 
 
 def board_notes(board: Board) -> list[str]:
@@ -73,6 +74,8 @@ def board_notes(board: Board) -> list[str]:
         notes.append(
             "Ties: the ranks that a paired test of means cannot tell from this row (5% false discovery rate)."
         )
+    if any(row.rank == MAX_TESTED + 1 for row in board.rows):
+        notes.append(f"Only the first {MAX_TESTED} rows are tested for ties.")
     if any(gaps(row) for row in board.rows):
         notes.append(
             "A row that lacks a scene has no rank, and its scores cover only the scenes that it has."
@@ -118,13 +121,16 @@ def verdict(comparison: Comparison) -> str:
     return f"{comparison.winner} is better than {loser}, by {size} of mean {metric.title} {evidence}."
 
 
-def explanation(job: JobResult, known: Collection[str] = ()) -> str:
-    """Why a job lacks scores, and what is odd about its output beyond what is `known`."""
-    remarks = dict.fromkeys([job.message, *sorted(job.reasons.values()), *job.diagnoses])
-    return "; ".join(remark for remark in remarks if remark and remark not in known)
+def remarks(job: JobResult) -> list[str]:
+    """Why a job lacks scores, and what is odd about its output."""
+    titles = defaultdict(list)
+    for key, reason in sorted(job.reasons.items()):
+        titles[reason].append(metric_of(key).title)
+    undefined = (f"{reason} (no {', '.join(names)})" for reason, names in titles.items())
+    return [text for text in (job.message, *undefined, *job.diagnoses) if text and text not in titles]
 
 
-def shared_diagnoses(jobs: Sequence[JobResult]) -> list[str]:
-    """Those that every output on a scene has, and that are therefore the scene's."""
-    found = [set(job.diagnoses) for job in jobs if job.sources]
+def shared_remarks(jobs: Sequence[JobResult]) -> list[str]:
+    """Those that hold for every output on a scene, and are therefore about the scene."""
+    found = [set(remarks(job)) for job in jobs if job.sources]
     return sorted(set.intersection(*found)) if len(found) > 1 else []

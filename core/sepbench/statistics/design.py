@@ -31,7 +31,8 @@ class Bootstrap(NamedTuple):
         totals = self.totals - self.totals.mean(axis=0)
         covariance = (totals * self.factors) @ totals.T
         own = covariance.diagonal()
-        return np.maximum(own[:, None] + own - 2 * covariance, 0)
+        variance: Real = np.maximum(own[:, None] + own - 2 * covariance, 0)
+        return variance
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Design:
         alone = np.setdiff1d(np.arange(n_casts), cast)  # casts that share no group stand as one each
         _, group = np.unique(np.hstack([group, -1 - alone]), return_inverse=True)
         cast = np.hstack([cast, alone])
-        shares = np.bincount(group, cast_shares[cast])
+        shares = _sum_by(group, cast_shares[None, cast])[0]
         # The delete-one-group jackknife's factors. A scene's own noise counts once for each of its groups.
         # Taking the excess out narrows intervals, but tells equal methods apart up to 20% of the time.
         factors = (1 - shares / shares.sum()) / (1 - shares) ** 2

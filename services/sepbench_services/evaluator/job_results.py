@@ -7,7 +7,7 @@ from typing import Any
 from sepbench.boards.metrics import RTF
 from sepbench.boards.models import Failure, JobResult, SceneInfo, SourceScores
 from sepbench.definition import Scores
-from sepbench_services.evaluator.queries import StoredEntry
+from sepbench_services.evaluator.queries import STATUS_NAMES, StoredEntry
 from sepbench_services.store.database import Store
 from sepbench_services.store.results import Status
 from sepbench_services.store.suites import StoredSuite
@@ -56,7 +56,7 @@ def job_results(
             method=entry.label,
             scene=name,
             seed=seed,
-            status="missing" if status is None else Status(status).name.lower(),
+            status="missing" if status is None else STATUS_NAMES[status],
             message="" if status is None else message or "",
             conditions={} if suite.hidden else json.loads(conditions),
             has_output=has_output and not suite.hidden,
@@ -81,7 +81,7 @@ def _score_fields(scores: Scores, rtf: float | None) -> dict[str, Any]:
     }
 
 
-def failures(store: Store, suite: StoredSuite, entry: StoredEntry) -> list[Failure]:
+def failures(store: Store, suite: StoredSuite, entry: StoredEntry) -> tuple[Failure, ...]:
     """The entry's unscored jobs, gathered by reason, the gravest and commonest first."""
     rows = store.query(
         """SELECT status, count(*) AS jobs, name, traceback, min(position),
@@ -91,9 +91,7 @@ def failures(store: Store, suite: StoredSuite, entry: StoredEntry) -> list[Failu
            GROUP BY status, reason ORDER BY status DESC, jobs DESC, reason LIMIT ?""",
         (suite.id, entry.method, entry.seeds, Status.SCORED, _MAX_FAILURES),
     )
-    return [
-        Failure(
-            status=Status(status).name.lower(), message=reason, jobs=jobs, scene=scene, traceback=traceback
-        )
+    return tuple(
+        Failure(status=STATUS_NAMES[status], message=reason, jobs=jobs, scene=scene, traceback=traceback)
         for status, jobs, scene, traceback, _, reason in rows
-    ]
+    )

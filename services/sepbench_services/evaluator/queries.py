@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from sepbench.arrays import Integer
 from sepbench.boards.metrics import RTF
-from sepbench.boards.models import Kind, SuiteInfo
+from sepbench.boards.models import JobStatus, Kind, SuiteInfo
 from sepbench.boards.score_table import STATUSES, Entry, Jobs, ScoreTable
 from sepbench.definition import Scores
 from sepbench.errors import unknown_name
@@ -22,7 +22,8 @@ from sepbench_services.store.suites import StoredSuite
 
 _NOT_TIMED = "only plugins are timed"
 _MAIN_VERSIONS = ("sepbench", "numpy", "scipy", "python")
-_STATUS_POSITIONS = np.array([STATUSES.index(status.name.lower()) for status in Status])
+STATUS_NAMES = [cast(JobStatus, status.name.lower()) for status in Status]
+_STATUS_POSITIONS = np.array([STATUSES.index(name) for name in STATUS_NAMES])
 
 
 class StoredEntry(NamedTuple):

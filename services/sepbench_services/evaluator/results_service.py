@@ -76,8 +76,8 @@ class ResultsService:
         entry, table = find_entry(entries, request.method), self._table(suite, entries)
         scores = table.scores(table.suite.rank_by)[table.entry(entry.label)]
         order = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
-        extremes = [
-            [models.SceneScore(scene=table.scenes[i], value=scores[i]) for i in end[:_N_EXTREMES]]
+        best, worst = [
+            tuple(models.SceneScore(scene=table.scenes[i], value=scores[i]) for i in end[:_N_EXTREMES])
             for end in (order[::-1], order)
         ]
         method, versions = load_method(self._store, entry.method).method, json.loads(entry.versions_json)
@@ -88,8 +88,8 @@ class ResultsService:
             params_json=method.params_json,
             fingerprint=method.fingerprint,
             versions=versions.get("method") or versions.get("scoring", {}),
-            best=extremes[0],
-            worst=extremes[1],
+            best=best,
+            worst=worst,
             failures=failures(self._store, suite, entry),
         )
         return to_message(details, pb.MethodDetails)
@@ -112,11 +112,11 @@ class ResultsService:
             suite=board.suite,
             scene=scene_infos(self._store, suite, position, 1)[0],
             position=position,
-            results=[
+            results=tuple(
                 job
                 for row in board.rows
                 for job in job_results(self._store, suite, by_label[row.method], 0, only)
-            ],
+            ),
             **self._rendered_fields(suite, number),
         )
         return to_message(details, pb.SceneDetails)

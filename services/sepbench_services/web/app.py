@@ -1,7 +1,7 @@
 """The web service's routes. Names travel in the query, so that they may hold any character."""
 
 import io
-import json
+from collections.abc import Callable
 from typing import Any
 
 from flask import Flask, Response, request, send_file, url_for
@@ -12,6 +12,7 @@ from sepbench.boards import exports
 from sepbench.boards.models import Board
 from sepbench.errors import AccessDenied, InputError, ServiceError
 from sepbench.results import Results, Signal
+from sepbench.v1.common_pb2 import Run
 from sepbench_services.web.access import guard
 from sepbench_services.web.media import encode_audio, spectrogram
 from sepbench_services.web.pages import Excerpt, curves, render_page
@@ -59,8 +60,7 @@ class Views:
 
     def method(self) -> str:
         details = self._results.method_details(_suite(), request.args["method"])
-        params = json.loads(details.params_json or "{}")
-        return _page("method", details=details, suite=details.suite, params=params)
+        return _page("method", details=details, suite=details.suite)
 
     def scenes(self) -> str:
         suite = self._board().suite
@@ -125,7 +125,7 @@ class Views:
         sort, statistic, by = (request.args.get(key, "") for key in _BOARD_QUERY)
         return self._results.leaderboard(_suite(), sort=sort, statistic=statistic, by=by)
 
-    def _runs(self, suite: str | None) -> list[Any]:
+    def _runs(self, suite: str | None) -> list[Run]:
         """All the latest, or those that are running on one suite."""
         runs = self._results.runs()
         return [run for run in runs if not suite or (run.state == "running" and run.suite_key == suite)]
@@ -140,7 +140,7 @@ class Views:
 
 def create_app(results: Results, token: str | None = None) -> Flask:
     app, views = Flask(__package__), Views(results)
-    routes = {
+    routes: dict[str, Callable[..., str | Response]] = {
         "/": views.index,
         "/runs": views.runs,
         "/board": views.board,

@@ -1,5 +1,6 @@
 """The templates, and what they need beyond the records."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -8,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sepbench import __version__
 from sepbench.boards import exports, wording
 from sepbench.boards.metrics import RTF, metric_of, telling_metrics
-from sepbench.boards.models import Board, SceneDetails
+from sepbench.boards.models import Board, MethodDetails, SceneDetails
 from sepbench.results import Results
 from sepbench.tables import show
 from sepbench_services.web.media import curve_points
@@ -67,6 +68,12 @@ def plotted_condition(board: Board) -> str:
     return board.by or next((each.name for each in board.conditions if 1 < each.distinct <= 12), "")
 
 
+def parameters(details: MethodDetails) -> list[tuple[str, str]]:
+    """Names and values, spelt as on the command line."""
+    values = json.loads(details.params_json or "{}")
+    return [(name, value if isinstance(value, str) else str(value).lower()) for name, value in values.items()]
+
+
 def curves(results: Results, details: SceneDetails, excerpt: Excerpt) -> dict[str, str]:
     """Each method's saliency curve, ready to draw."""
     if details.suite.task != "saliency" or details.problem:
@@ -93,6 +100,7 @@ _TEMPLATES.globals.update(
     exports=exports,
     interval_bars=interval_bars,
     metric_of=metric_of,
+    parameters=parameters,
     plotted_condition=plotted_condition,
     show=show,
     telling_metrics=telling_metrics,

@@ -58,7 +58,9 @@ def build_report(results: Results, board: Board, scenes: Sequence[str] = ()) -> 
         EmbeddedLinks(results, board),
         board=board,
         suite=board.suite,
-        comparison=results.compare(key, *ranked[:2], metric=board.sort) if len(ranked) > 1 else None,
+        comparison=results.compare(key, *ranked[:2], metric=board.sort, where=board.where)
+        if len(ranked) > 1
+        else None,
         methods=[
             results.method_details(key, row.method)
             for row in board.rows[:_MAX_DESCRIBED]

@@ -3,7 +3,7 @@
 import logging
 import sys
 
-import waitress
+from waitress.server import create_server
 
 from sepbench.errors import InputError, ServiceError
 from sepbench.results import Results
@@ -17,7 +17,7 @@ def serve_web(results: Results, host: str = "127.0.0.1", port: int = 8080, token
         raise InputError(f"the web service needs a token to listen on {host}, where others can reach it")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page asks for many pictures at once
     try:
-        server = waitress.create_server(
+        server = create_server(
             create_app(results, token),
             host=host,
             port=port,
