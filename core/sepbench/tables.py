@@ -141,6 +141,8 @@ def _csv(table: Table) -> str:
 
 
 def _escape_markdown(text: str) -> str:
+    if re.fullmatch(r"\[[-\d., ]+\]", text):  # an interval, which no reader takes for a link
+        return text
     # An underscore within a word is plain text already.
     text = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
