@@ -1,4 +1,5 @@
 import csv
+import shutil
 from contextlib import suppress
 
 import numpy as np
@@ -77,14 +78,15 @@ def test_a_manifest_as_people_save_it_gives_the_same_suite(folder, saved):
 
 def test_librimix_metadata_is_a_manifest(folder):
     header = "mixture_ID,mixture_path,source_1_path,source_2_path,noise_path,length"
-    (scene,) = load(folder, f"{header}\n1_2,{folder}/{ROW},n.wav,4000").suite.scenes
-    assert (scene.name, scene.conditions, len(scene.recipe.references)) == ("1_2", {"sources": "2"}, 2)
+    mixture = shutil.copy(folder / "mix/a.wav", folder / "61-70968-0001_1089-134691-0002.wav")
+    (scene,) = load(folder, f"{header}\nfirst,{mixture},s1/a.wav,s2/a.wav,n.wav,4000").suite.scenes
+    assert (scene.name, scene.groups, scene.conditions) == ("first", ("61", "1089"), {"sources": "2"})
 
 
 def test_excerpts_dry_sources_and_speakers(folder):
     row = "mix/a.wav;s1/a.wav;mono.wav;ann;bob"
     loaded = load(
-        folder, f"mixture;reference;dry;speaker_1;speaker_2;start;seconds\n{row};0,1;0.05\n{row};;\n"
+        folder, f"mixture;reference;dry;speaker_1;speaker_2;start;seconds\n{row};0,100;0.05\n{row};;\n"
     )
     assert [scene.name for scene in loaded.suite.scenes] == ["a-1", "a-2"]
     assert loaded.suite.scenes[0].groups == ("ann", "bob")
@@ -109,7 +111,7 @@ def test_excerpts_dry_sources_and_speakers(folder):
         (f"mixture,reference_1,refrence_2\n{ROW}", ", line 2: s2/a.wav stands under 'refrence_2'"),
         (f"mixture,mix,reference\n{ROW}", ", line 1: the columns 'mixture' and 'mix' both"),
         (f"name,{HEADER}x,{ROW}\nx,{ROW}", ", line 3: line 2 is also named 'x'"),
-        (f'start,{HEADER}"1,500",{ROW}', ", line 2: start: input should be a valid number"),
+        (f'start,{HEADER}"1,500",{ROW}', ", line 2: the comma in 1,500 could mark thousands"),
         (f"start,{HEADER}9,{ROW}", ", line 2: .* has nothing from 9 s"),
         (CLEAN.replace("office", '"office'), ", line 3: a quotation mark above is never closed"),
         (CLEAN.encode("utf-16"), " is not UTF-8 text"),

@@ -33,5 +33,10 @@ class ArrayCache:
                 self._bytes -= self._arrays.popitem(last=False)[1].nbytes + _ENTRY_BYTES
         return array
 
+    def clear(self) -> None:
+        with self._lock:
+            self._arrays.clear()
+            self._bytes = 0
+
 
 CACHE = ArrayCache(64 << 20)

@@ -17,7 +17,8 @@ _MAX_DEPTH = 8
 _LABELLED_FILE = re.compile(r"([fm])[_-]([^_-]+)", re.IGNORECASE)
 _TIMIT_SPEAKER = re.compile(r"([fm])[a-z]{3}\d", re.IGNORECASE)
 _TIMIT_REGION = re.compile(r"dr\d", re.IGNORECASE)
-LIBRISPEECH_UTTERANCE = re.compile(r"(\d+)-\d+-\d+")
+_LIBRISPEECH_UTTERANCE = re.compile(r"(\d+)-\d+-\d+")
+_WSJ_UTTERANCE = re.compile(r"(\d\w\w)[a-z]\d\w{3}")
 _LIBRISPEECH_READER = re.compile(r"^(\d+) *\| *([FM]) *\|", re.MULTILINE)
 
 
@@ -90,6 +91,14 @@ class Corpus:
 STARTER = Corpus(DATA)
 
 
+def speakers_named(mixture: str) -> tuple[str, ...]:
+    """The speakers in a mixture's name, where it joins LibriSpeech's or WSJ0's utterance ids."""
+    parts = mixture.split("_")
+    matches = (_LIBRISPEECH_UTTERANCE.fullmatch(part) or _WSJ_UTTERANCE.fullmatch(part) for part in parts)
+    speakers = tuple(match[1] for match in matches if match)
+    return speakers if len(speakers) > 1 else ()
+
+
 def _find_speakers(folder: Path, sexes: dict[str, str], depth: int = 0) -> Iterator[tuple[str, str, Path]]:
     """Each speaker's name and sex, with a file or a folder of theirs."""
     name = folder.name
@@ -104,7 +113,7 @@ def _find_speakers(folder: Path, sexes: dict[str, str], depth: int = 0) -> Itera
         if labelled := _LABELLED_FILE.match(path.stem):
             yield f"{labelled[1].lower()}_{labelled[2]}", labelled[1].lower(), path
         else:
-            by_folder = depth and not LIBRISPEECH_UTTERANCE.fullmatch(path.stem)
+            by_folder = depth and not _LIBRISPEECH_UTTERANCE.fullmatch(path.stem)
             speaker = name if by_folder else re.split("[_-]", path.stem)[0]
             yield speaker, sexes.get(speaker, ""), path
     for part in listing.folders:

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from sepbench.errors import InputError, unknown_name
 from sepbench.scenes.mix import Start
-from sepbench.suites.corpus import LIBRISPEECH_UTTERANCE
+from sepbench.suites.corpus import speakers_named
 from sepbench.suites.folders import list_folder
 from sepbench.suites.library import Library
 from sepbench.suites.problems import at
@@ -22,7 +22,6 @@ _MIXTURES = ("mix_both_reverb", "mix_clean", "mix_both", "mix")  # the usual tas
 _STEMS = ("vocals", "drums", "bass", "other")
 _TEST_SPLITS = ("test", "tt")
 _MAX_DEPTH = 4
-_WSJ_ID = re.compile(r"(\w{3})[a-z]\w{4}")
 
 
 class DatasetTable(SceneTable):
@@ -103,16 +102,12 @@ def _speech_rows(split: Path, mixtures: str) -> Iterator[RecordedTable]:
     references = [folders.get(source + suffix, split / (source + suffix)) for source in sources]
     dry = [folders[f"{source}_anechoic"] for source in sources if f"{source}_anechoic" in folders]
     for mixture in list_folder(folders[mixtures]).audio:
-        matches = (
-            LIBRISPEECH_UTTERANCE.fullmatch(part) or _WSJ_ID.fullmatch(part)
-            for part in mixture.stem.split("_")
-        )
         yield RecordedTable(
             name=mixture.stem[:200],
             mixture=str(mixture),
             references=tuple(str(folder / mixture.name) for folder in references),
             dry=tuple(str(folder / mixture.name) for folder in dry),
-            groups=tuple(match[1] for match in matches if match)[: len(sources)],
+            groups=speakers_named(mixture.stem)[: len(sources)],
         )
 
 

@@ -137,7 +137,7 @@ def _parse(path: Path) -> SuiteFile:
         except (ValueError, RecursionError) as error:
             hint = ". Write Windows paths in 'single quotes'" if "\\" in text else ""
             raise InputError(f"not valid TOML: {error}{hint}") from error
-        if document.get("version", VERSION) != VERSION:
+        if document.get("version", VERSION) not in (VERSION, str(VERSION)):
             raise InputError(
                 f"this release reads suite files of version {VERSION}, not {document['version']!r}"
             )

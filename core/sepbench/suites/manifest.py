@@ -12,6 +12,7 @@ from typing import Literal
 from sepbench.audio import SUFFIXES
 from sepbench.errors import InputError
 from sepbench.scenes.spaces import Geometry
+from sepbench.suites.corpus import speakers_named
 from sepbench.suites.library import Library
 from sepbench.suites.problems import at
 from sepbench.suites.recordings import RecordedTable
@@ -92,9 +93,9 @@ def _role(heading: str) -> tuple[str, int]:
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """The header, then every row that is neither empty nor a comment, each with its line number."""
     text = read_text(path)
-    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+    if text.count("\n") > MAX_LINES:
         raise InputError(f"{path} has more than {MAX_LINES:,} lines, the limit for a manifest")
-    lines = io.StringIO(text, newline="").readlines()
+    lines = io.StringIO(text).readlines()
     skipped, separator = _find_header(lines, path)
     reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True)
     try:
@@ -141,8 +142,8 @@ def _columns(header: list[str]) -> dict[str, list[int]]:
 
 def _table(columns: dict[str, list[int]], header: list[str], cells: list[str]) -> RecordedTable:
     filled = {role: [cells[index] for index in indices if cells[index]] for role, indices in columns.items()}
-    for role in ("mixture", "references", "name"):
-        if role in filled and not filled[role]:
+    for role in ("mixture", "references"):
+        if not filled[role]:
             raise InputError(f"the cell under {header[columns[role][0]]!r} is empty")
     conditions = {}
     for index in columns.get("conditions", ()):
@@ -155,10 +156,19 @@ def _table(columns: dict[str, list[int]], header: list[str], cells: list[str]) -
             conditions[_key(header[index])] = cells[index]
     single = {role: filled[role][0] for role in _SINGLE if filled.get(role)}
     for role in single.keys() & {"start", "seconds"}:
-        single[role] = re.sub(r"^(\d+),(\d{1,2}|\d{4,})$", r"\1.\2", single[role])  # 1,500 stays an error
+        single[role] = _with_point(single[role])
     lists = {role: filled.get(role, ()) for role in ("references", "dry", "groups")}
     name = PureWindowsPath(single["mixture"]).stem[:150]
+    lists["groups"] = lists["groups"] or speakers_named(name)
     return RecordedTable.model_validate({"name": name, "conditions": conditions} | single | lists)
+
+
+def _with_point(number: str) -> str:
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
+        raise InputError(
+            f"the comma in {number} could mark thousands or decimals: write it with a point, or none"
+        )
+    return number.replace(",", ".")
 
 
 def _is_audio(cell: str) -> bool:

@@ -120,7 +120,7 @@ class RoomTable(Record):
     rt60: Several[Rt60] = (0.3,)
     centre: Point | None = None  # of the array; by default a little off the room's, where echoes coincide
     array: Geometry = ((-0.025, 0.0, 0.0), (0.025, 0.0, 0.0))  # from the centre
-    distance: float = Field(1.0, gt=0)
+    distance: float = Field(default=1.0, gt=0)
     positions: Annotated[tuple[Point, ...], PerSource] | None = None  # in place of azimuths and distance
 
     def stages(self, **conditions: str) -> list[Stage]:

@@ -9,13 +9,11 @@ MAX_BYTES = 100_000_000
 
 def read_text(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
+        if path.stat().st_size > MAX_BYTES or not path.is_file():
             raise InputError(
-                f"{path} is larger than {MAX_BYTES // 10**6} MB, the limit for a suite file or a manifest"
+                f"{path}: expected a suite file or a manifest of at most {MAX_BYTES // 10**6} MB"
             )
-        return data.decode("utf-8-sig")
+        return path.read_text("utf-8-sig")
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:

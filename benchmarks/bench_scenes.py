@@ -1,0 +1,113 @@
+"""Rendering scenes and loading suites, beside the SciPy and pyroomacoustics scripts that they replace."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import pyroomacoustics as pra
+import soundfile
+from scipy.signal import oaconvolve
+
+from benchmarks.harness import Measurement, best_time, peak_mb, time_command
+from sepbench.audio import audio_files, write_audio
+from sepbench.scenes.cache import CACHE
+from sepbench.scenes.mix import MixRecipe
+from sepbench.scenes.room import Room
+from sepbench.suites.loading import LoadedSuite, load_suite
+
+
+def measure(data: Path) -> Iterator[Measurement]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        yield from _rendering(data, folder)
+        yield from _loading(data, folder)
+
+
+def _rendering(data: Path, folder: Path) -> Iterator[Measurement]:
+    suites = {name: load_suite(name, data) for name in ("huang-2", "binaural-room", "ushijima-speech")}
+    for seconds in (60, 600):
+        (folder / "long.toml").write_text(
+            f"version = 1\n[[scenes]]\nazimuths = [0, 30]\ncount = 1\nseconds = {seconds}"
+        )
+        suites[f"head, {seconds} s"] = load_suite(folder / "long.toml", data)
+    for name, loaded in suites.items():
+        count = len(loaded.suite.scenes)
+        ours, script = partial(_render_all, loaded), partial(_script, loaded)
+        ours()  # imports
+        seconds = best_time(ours)
+        yield Measurement(
+            f"render {name}",
+            f"{count} scenes" if count > 1 else "1 scene",
+            seconds,
+            peak_mb=peak_mb(ours),
+            peer="pyroomacoustics" if name == "ushijima-speech" else "soundfile and scipy oaconvolve",
+            peer_seconds=best_time(script),
+            note=f"{1000 * seconds / count:.1f} ms a scene, from an empty cache",
+        )
+
+
+def _render_all(loaded: LoadedSuite) -> None:
+    CACHE.clear()
+    for scene in loaded.suite.scenes:
+        loaded.render(scene)
+
+
+def _script(loaded: LoadedSuite) -> None:
+    """The same mixtures, made the usual way. It is handed the head's responses ready for use."""
+    for scene in loaded.suite.scenes:
+        recipe = scene.recipe
+        assert isinstance(recipe, MixRecipe)
+        rate, space = recipe.sample_rate, recipe.space
+        sources = []
+        for source in recipe.sources:
+            clips = np.concatenate([soundfile.read(loaded.locate(clip))[0] for clip in source.clips])
+            signal = np.resize(clips[round(source.start * rate) :], round(recipe.seconds * rate))
+            sources.append(signal / signal.std())
+        if isinstance(space, Room):
+            room = pra.ShoeBox(
+                space.size, rate, max_order=space.order, materials=pra.Material(space.absorption)
+            )
+            for position, signal in zip(space.positions, sources, strict=True):
+                room.add_source(position, signal)
+            room.add_microphone_array(np.transpose(space.microphones))
+            room.simulate(return_premix=True)
+        else:
+            pairs = zip(sources, space.responses(rate, loaded.locate), strict=True)
+            np.sum([oaconvolve(signal[None], response, axes=1) for signal, response in pairs], axis=0)
+
+
+def _loading(data: Path, folder: Path) -> Iterator[Measurement]:
+    code = "from sepbench.suites.loading import load_suite; load_suite('demo')"
+    seconds, megabytes = min(time_command([sys.executable, "-c", code]) for _ in range(3))
+    yield Measurement(
+        "load demo", "24 scenes", seconds, peak_mb=megabytes, note="a new process, imports included"
+    )
+
+    clips = cycle(audio_files(data / "speech"))
+    for reader in range(2500):
+        for chapter in range(2):
+            (place := folder / f"LibriSpeech/train/{reader}/{chapter}").mkdir(parents=True)
+            for utterance in range(10):
+                (place / f"{reader}-{chapter}-{utterance}.flac").symlink_to(next(clips).resolve())
+    load = partial(load_suite, "huang-2", folder / "LibriSpeech")
+    yield Measurement(
+        "load huang-2 from a corpus", "2,500 speakers, 50,000 files", best_time(load), peak_mb=peak_mb(load)
+    )
+
+    rng, rows = np.random.default_rng(0), ["mixture,reference_1,reference_2"]
+    for count in (300, 3000):
+        for number in range(len(rows), count + 1):
+            names = [f"{number}-{part}.wav" for part in ("mix", "s1", "s2")]
+            for name in names:
+                write_audio(folder / name, rng.standard_normal(8000), 8000)
+            rows.append(",".join(names))
+        (folder / "set.csv").write_text("\n".join(rows))
+        load = partial(load_suite, folder / "set.csv")
+        note = "checks and hashes three files of 32 kB for each row"
+        yield Measurement(
+            "load a manifest", f"{count:,} rows", best_time(load), peak_mb=peak_mb(load), note=note
+        )
