@@ -12,9 +12,6 @@ from sepbench.plugin import Iterations, separator
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, choose_stft
 from sepbench_plugins.pds.parameters import RELAXATION, Lambda1
 
-# As a share of a typical frame's norm. It sets the speed and not the solution; near 0.8 bins oscillate.
-_THRESHOLD = 0.5
-
 
 @separator(min_channels=2, max_channels=MAX_CHANNELS, determined=True, normalise=True)
 def pds_iva(
@@ -22,7 +19,7 @@ def pds_iva(
     sample_rate: int,
     n_sources: int,
     lambda1: Lambda1 = None,
-    relaxation: Annotated[float, RELAXATION] = 1.0,
+    relaxation: Annotated[float, RELAXATION] = 1.5,
     n_iter: Iterations = 300,
     n_fft: FrameLength = None,
     hop: Hop = None,
@@ -30,10 +27,14 @@ def pds_iva(
     """Laplace IVA by primal-dual splitting."""
     stft = choose_stft(sample_rate, n_fft, hop)
     spectra = stft.forward(mixture)
-    _, n_bins, n_frames = spectra.shape
-    threshold = _THRESHOLD * math.sqrt(n_bins / n_frames) if lambda1 is None else lambda1
+    threshold = default_threshold(*spectra.shape[1:]) if lambda1 is None else lambda1
     images = separate_spectra(spectra, n_sources, [laplace_mask(threshold)], n_iter, relaxation=relaxation)
     return stft.inverse(images, mixture.shape[1])
+
+
+def default_threshold(n_bins: int, n_frames: int) -> float:
+    """A share of a typical frame's norm. It sets the speed, not the solution; from 0.8 bins oscillate."""
+    return 0.55 * math.sqrt(n_bins / n_frames)
 
 
 def laplace_mask(threshold: float) -> Mask:

@@ -11,6 +11,7 @@ from sepbench.dsp.whitening import whiten
 from sepbench.plugin import Iterations, Param, separator
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, choose_stft
 from sepbench_plugins.pds.parameters import RELAXATION, Lambda1
+from sepbench_plugins.pds.pds_iva import default_threshold
 from sepbench_plugins.peers.framing import SpectralMethod, run_on_spectra
 
 _REQUIRES = ("ssspy",)
@@ -60,7 +61,7 @@ def pds_iva(
     sample_rate: int,
     n_sources: int,
     lambda1: Lambda1 = None,
-    relaxation: Annotated[float, RELAXATION] = 1.0,
+    relaxation: Annotated[float, RELAXATION] = 1.5,
     n_iter: Iterations = 300,
     n_fft: FrameLength = None,
     hop: Hop = None,
@@ -70,7 +71,7 @@ def pds_iva(
     from ssspy.linalg import prox
 
     def method(spectra: Complex) -> Complex:
-        threshold = 1.0 if lambda1 is None else lambda1
+        threshold = default_threshold(*spectra.shape[1:]) if lambda1 is None else lambda1
         model = PDSIVA(
             contrast_fn=lambda outputs: threshold * np.linalg.norm(outputs, axis=1),
             prox_penalty=lambda outputs, step_size: prox.l21(outputs, threshold * step_size, axis2=1),
