@@ -33,6 +33,7 @@ $(BIN)/python:
 # One stamp for each extra in pyproject.toml: test, lint, bench, pesq.
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	$(BIN)/python -m compileall -q cli core orchestrator plugins services
 	touch $@
 
 # Stubs refuse a grpcio older than their generator, so the generator is the oldest that we support.

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -15,6 +16,13 @@ from sepbench_orchestrator.supervisor import free_port
 
 SEPBENCH = str(Path(sys.executable).with_name("sepbench"))
 TRIAL_PLUGINS = Path(__file__).with_name("trial_plugins.py")
+PARTS = {  # how each part of a deployment is found among the processes
+    "plugin process": "worker.child",
+    "worker": "serve worker",
+    "orchestrator": "serve orchestrator",
+    "evaluator": "serve evaluator",
+    "Redis": "(redis|valkey)-server",
+}
 
 
 def sepbench(*arguments, cwd=None, env=None, status=0):
@@ -101,19 +109,19 @@ class Platform(NamedTuple):
     def token(self, holder):
         return (self.store / "tokens" / holder / "token").read_text().strip()
 
-    def processes(self, word):
-        """The processes under `sepbench up` whose command line holds `word`."""
+    def processes(self, pattern):
+        """The processes under `sepbench up` whose command line matches `pattern`."""
         found = []
         for child in self.process.children(recursive=True):
             with contextlib.suppress(psutil.Error):
-                found += [child] * (word in " ".join(child.cmdline()))
+                found += [child] * bool(re.search(pattern, " ".join(child.cmdline())))
         return found
 
 
 @contextlib.contextmanager
-def up(store, *options, env=None):
+def up(store, *options, **process_options):
     port = free_port()
     arguments = ("up", "--store", store, "--port", port, "--web-port", free_port(), *options)
-    with started(*arguments, stdout=subprocess.PIPE, env=env) as process:
+    with started(*arguments, stdout=subprocess.PIPE, **process_options) as process:
         assert "sepbench is up" in process.stdout.readline()
         yield Platform(f"127.0.0.1:{port}", store, process)

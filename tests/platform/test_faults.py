@@ -9,6 +9,7 @@ from sepbench import Client, ServiceError
 from sepbench_orchestrator.local import LocalClient
 from sepbench_orchestrator.supervisor import free_port
 from tests.platform.support import (
+    PARTS,
     TRIAL_PLUGINS,
     alive,
     scores_by_job,
@@ -19,8 +20,6 @@ from tests.platform.support import (
     with_site,
     write_suite,
 )
-
-VICTIMS = ["worker.child", "serve worker", "serve orchestrator", "serve evaluator", "-server"]
 
 
 @pytest.fixture(scope="module")
@@ -37,13 +36,13 @@ def platform(tmp_path_factory, environment):
         until(lambda: not alive(children), seconds=20)  # even SIGKILL leaves nothing behind
 
 
-@pytest.mark.parametrize("victim", VICTIMS)
+@pytest.mark.parametrize("victim", PARTS)
 def test_a_killed_process_changes_no_result(platform, tmp_path, victim):
-    suite = write_suite(tmp_path, count=10, seconds=1 + VICTIMS.index(victim) / 10)
+    suite = write_suite(tmp_path, count=10, seconds=1 + list(PARTS).index(victim) / 10)
     with Client(platform.address) as client:
         run = client.submit(suite, "slow:seconds=0.1")
         next(update for update in client.watch(run) if update.done >= 9)
-        (process,) = [each for each in platform.processes(victim) if "web" not in each.cmdline()]
+        (process,) = platform.processes(PARTS[victim])
         process.kill()
         finished = client.wait(run)
         served = scores_by_job(client, "tiny")

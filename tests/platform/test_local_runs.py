@@ -188,9 +188,9 @@ def test_a_recording_that_changed_is_never_scored_as_the_old_one(client, tmp_pat
     finished = client.wait(client.submit_mixture(mixture, references, trial("ears")))
     assert (finished.total, finished.failed) == (3, 0)
     mixture.write_bytes(references[0].read_bytes())
-    with pytest.raises(ServiceError, match=f"{mixture.name} has been moved or edited"):
-        with LocalClient(tmp_path / "store") as later:
-            run(later, finished.suite_key, trial("noisy"))
+    changed = pytest.raises(ServiceError, match=f"{mixture.name} has been moved or edited")
+    with LocalClient(tmp_path / "store") as later, changed:
+        run(later, finished.suite_key, trial("noisy"))
 
 
 def test_audit_agrees_with_mir_eval_and_notices_a_wrong_score(client, tmp_path):

@@ -26,7 +26,6 @@ def separate(
     """Separate one recording into MIX_1.wav, MIX_2.wav, ..."""
     import sepbench
     from sepbench.audio import read_audio, write_audio
-    from sepbench.errors import unknown_name
     from sepbench.plugin.method_spec import parse_method
     from sepbench.plugin.parameters import check_values
     from sepbench.plugin.registry import load_plugin
@@ -35,8 +34,7 @@ def separate(
     params = check_values(spec.name, load_plugin(spec.name).parameters, spec.values)
     if attend:
         saliency_model = sepbench.saliency.load(model) if model else sepbench.saliency.default_model()
-        if attend not in saliency_model.classes:
-            raise unknown_name("class", attend, saliency_model.classes)
+        saliency_model.require_class(attend)
     if not force and (earlier := folder / f"{mixture.stem}_1.wav").exists():
         raise InputError(f"{earlier} exists. Choose another folder with -o, or pass --force")
     with progress_bar(f"Separating with {spec.name}"):

@@ -20,7 +20,7 @@ from sepbench_services.store.suites import StoredSuite, scene_number
 def check_submission(
     store: Store, scenes: SceneCache, suite: StoredSuite, estimates: Iterable[SceneEstimates]
 ) -> dict[int, list[Asset]]:
-    """Each scene's files, by its number. A wrong count, rate or length is refused before any job is queued."""
+    """Each scene's files, by its number. A wrong count, rate or length is refused at once."""
     files = {}
     for each in estimates:
         number = scene_number(store, suite, each.scene)

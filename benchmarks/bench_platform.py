@@ -1,0 +1,84 @@
+"""What the way through Redis and gRPC costs, how it scales with workers, and how soon it recovers."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.deployment import deployment, suite_file, time_run
+from benchmarks.harness import Measurement
+from sepbench import Client
+from tests.platform.support import PARTS, Platform
+
+
+def measure(data: Path) -> Iterator[Measurement]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        with deployment(folder / "one", workers=1) as (platform, client):
+            yield from _overhead(folder, platform, client)
+            alone = _busy_run(folder, client)
+            yield from _recovery(folder, platform, client)
+        with deployment(folder / "two", workers=2) as (_, client):
+            paired = _busy_run(folder, client)
+            yield Measurement(
+                "Two workers",
+                "20 jobs of 1 s",
+                paired,
+                "gRPC",
+                peer="one worker",
+                peer_seconds=alone,
+                target="1.7x",
+                met=alone >= 1.7 * paired,
+            )
+            yield _small_beside_large(folder, client)
+
+
+def _overhead(folder: Path, platform: Platform, client: Client) -> Iterator[Measurement]:
+    (evaluator,) = platform.processes("serve evaluator")
+    for name, metric in (("overhead", "snr"), ("scored", "")):
+        suite = suite_file(folder, name, 20, 4, metric)
+        time_run(client, suite, "idle")
+        cpu = sum(evaluator.cpu_times()[:2])
+        seconds, jobs = time_run(client, suite, "idle", seeds=26)
+        cpu = (sum(evaluator.cpu_times()[:2]) - cpu) / jobs
+        yield Measurement(
+            f"A job that does nothing, scored by {'SNR' if metric else 'BSS Eval and SI-SDR'}",
+            f"4 s stereo, mean of {jobs}",
+            seconds / jobs,
+            "gRPC",
+            target="15 ms" if metric else "",
+            met=seconds / jobs <= 0.015 if metric else None,
+            note=f"{1000 * cpu:.1f} ms of the evaluator's CPU: {1 / cpu:.0f} jobs a second",
+        )
+
+
+def _busy_run(folder: Path, client: Client) -> float:
+    suite = suite_file(folder, "busy", 4, 4)
+    time_run(client, suite, "busy")
+    return time_run(client, suite, "busy", seeds=6)[0]
+
+
+def _recovery(folder: Path, platform: Platform, client: Client) -> Iterator[Measurement]:
+    run = client.submit(suite_file(folder, "faults", 10, 4), "busy:seconds=0.05", seeds=1000)
+    for name, pattern in PARTS.items():
+        time.sleep(2)
+        before = next(client.watch(run)).done
+        (victim,) = platform.processes(pattern)
+        victim.kill()
+        start = time.perf_counter()
+        next(update for update in client.watch(run) if update.done > before + 5)
+        seconds = time.perf_counter() - start
+        yield Measurement(
+            f"Work resumes after killing the {name}", "", seconds, "gRPC", target="15 s", met=seconds <= 15
+        )
+    client.cancel(run)
+
+
+def _small_beside_large(folder: Path, client: Client) -> Measurement:
+    large = client.submit(suite_file(folder, "large", 20, 4), "busy:seconds=0.1", seeds=1000)
+    time.sleep(1)
+    seconds, jobs = time_run(client, suite_file(folder, "small", 4, 3), "idle")
+    client.cancel(large)
+    return Measurement(
+        "A small run behind a large one", f"{jobs} jobs, behind 20,000 of 0.1 s", seconds, "gRPC"
+    )

@@ -1,0 +1,72 @@
+"""The largest runs and mixtures: memory must stay flat over 100,000 jobs, and 500 MB must pass."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.deployment import deployment, suite_file
+from benchmarks.harness import Measurement
+from sepbench import Client
+from sepbench.audio import audio_files, read_audio, write_audio
+from tests.platform.support import PARTS, Platform
+
+
+def measure(data: Path) -> Iterator[Measurement]:
+    with tempfile.TemporaryDirectory() as scratch, deployment(Path(scratch), workers=2) as (platform, client):
+        yield _many_jobs(Path(scratch), platform, client)
+        yield _large_mixture(data, Path(scratch), platform, client)
+
+
+def _resident_mb(platform: Platform) -> dict[str, float]:
+    return {
+        name: sum(each.memory_info().rss for each in platform.processes(pattern)) / 1e6
+        for name, pattern in PARTS.items()
+    }
+
+
+def _many_jobs(folder: Path, platform: Platform, client: Client) -> Measurement:
+    start = time.perf_counter()
+    run = client.submit(suite_file(folder, "many", 100, 0.25, "snr"), "idle", seeds=1000)
+    next(update for update in client.watch(run) if update.done >= 10_000)
+    early = _resident_mb(platform)
+    finished = client.wait(run)
+    seconds, late = time.perf_counter() - start, _resident_mb(platform)
+    return Measurement(
+        "A long run on two workers",
+        f"{finished.done:,} jobs",
+        seconds,
+        "gRPC",
+        target="memory within 10%",
+        met=not finished.failed and all(late[name] <= 1.1 * early[name] for name in PARTS),
+        note="MB after 10,000 jobs and at the end: "
+        + ", ".join(f"{name} {early[name]:.0f} and {late[name]:.0f}" for name in PARTS),
+    )
+
+
+def _large_mixture(data: Path, folder: Path, platform: Platform, client: Client) -> Measurement:
+    files = [folder / f"{name}.wav" for name in ("long", "first", "second")]
+    clips = audio_files(data / "speech")
+    sources = np.stack([np.resize(read_audio(clip).samples, 62_500_000) for clip in (clips[0], clips[-1])])
+    for path, samples in zip(
+        files, (np.array([[1, 0.5], [0.5, 1]], np.float32) @ sources, *sources), strict=True
+    ):
+        write_audio(path, samples, 16000)
+    del sources, samples
+    start, peak = time.perf_counter(), 0.0
+    run = client.submit_mixture(files[0], files[1:], "idle")
+    while (latest := next(client.watch(run))).state == "running":
+        peak = max(peak, *_resident_mb(platform).values())
+        time.sleep(0.2)
+    passed = latest.state == "finished" and not latest.failed
+    return Measurement(
+        "One mixture, uploaded and scored with both anchors",
+        "500 MB: 65 min of stereo",
+        time.perf_counter() - start,
+        "gRPC",
+        peak,
+        target="passes",
+        met=passed,
+    )
