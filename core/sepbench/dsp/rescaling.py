@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sepbench.dsp.whitening import spatial_covariance
+from sepbench.dsp.whitening import demix, spatial_covariance
 
 _RIDGE = 1e-9  # identical sources share their image
 _NEGLIGIBLE = 1e-20  # a source this far below another is rounding, and is not scaled up
@@ -21,6 +21,13 @@ def project_back(separated: NDArray[Any], reference: NDArray[Any]) -> NDArray[An
         return project_back(separated[:, None], reference[None])[:, 0]
     images: NDArray[Any] = separated * image_gains(separated, reference)[..., None]
     return images
+
+
+def demixed_images(demixer: NDArray[Any], spectra: NDArray[Any], reference: NDArray[Any]) -> NDArray[Any]:
+    """`project_back` of `demix(demixer, spectra)`, with no second copy of the sources."""
+    separated = demix(demixer, spectra)
+    separated *= image_gains(separated, reference)[..., None]
+    return separated
 
 
 def image_gains(separated: NDArray[Any], reference: NDArray[Any]) -> NDArray[Any]:

@@ -5,15 +5,14 @@ import numpy as np
 from sepbench.arrays import Complex, Real
 from sepbench.dsp.covariances import frame_powers, outer_products, weighted_covariances
 from sepbench.dsp.projection import channel_demixer, iterative_projection
-from sepbench.dsp.rescaling import project_back
+from sepbench.dsp.rescaling import demixed_images
 from sepbench.dsp.stft import FrameLength, Hop
-from sepbench.dsp.whitening import demix, whiten
 from sepbench.plugin import Iterations, separator
+from sepbench_plugins.baselines.analysis import analyse
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, OverIva, SourceModel, choose_stft
 
 _EXPONENTS = {"laplace": -0.5, "gauss": -1.0}  # a frame's weight is its power raised to this
 _LEAST_POWER = 1e-9  # relative to the source's mean
-_WARM_UPDATES = 10
 
 
 @separator(min_channels=2, max_channels=MAX_CHANNELS, determined=True, normalise=True)
@@ -29,10 +28,9 @@ def auxiva(
 ) -> Real:
     """Independent vector analysis by iterative projection."""
     stft = choose_stft(sample_rate, n_fft, hop)
-    spectra = stft.forward(mixture)
-    whitened, whitening = whiten(spectra, None if overiva else n_sources)
+    whitened, whitening, reference = analyse(mixture, stft, None if overiva else n_sources)
     demixer = fit_auxiva(outer_products(whitened), channel_demixer(whitening, n_sources), n_iter, model)
-    return stft.inverse(project_back(demix(demixer, whitened), spectra[0]), mixture.shape[1])
+    return stft.inverse(demixed_images(demixer, whitened, reference), mixture.shape[1])
 
 
 def fit_auxiva(products: Real, demixer: Complex, n_iter: int, model: SourceModel = "laplace") -> Complex:
@@ -43,8 +41,3 @@ def fit_auxiva(products: Real, demixer: Complex, n_iter: int, model: SourceModel
         weights = np.maximum(relative, _LEAST_POWER) ** _EXPONENTS[model]
         demixer = iterative_projection(demixer, weighted_covariances(products, weights))
     return demixer
-
-
-def warm_start(products: Real, whitening: Complex) -> Complex:
-    """A square demixer for ILRMA and FastMNMF, whose random factors alone often put bins out of order."""
-    return fit_auxiva(products, channel_demixer(whitening, whitening.shape[1]), _WARM_UPDATES, "gauss")

@@ -7,8 +7,8 @@ from sepbench.dsp.covariances import outer_products, power_forms, quadratic_form
 from sepbench.dsp.hermitian import invert
 from sepbench.dsp.permutation import align_by_correlation, reorder
 from sepbench.dsp.stft import FrameLength, Hop
-from sepbench.dsp.whitening import whiten
 from sepbench.plugin import Iterations, separator
+from sepbench_plugins.baselines.analysis import analyse
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, choose_stft
 
 _TINY = 1e-20
@@ -27,10 +27,10 @@ def cacgmm(
 ) -> Real:
     """Masks from clustering each bin's directions, aligned across bins by correlation."""
     stft = choose_stft(sample_rate, n_fft, hop)
-    spectra = stft.forward(mixture)
-    start = _random_shapes(n_sources, *spectra.shape[:2], rng)
-    masks = fit_cacgmm(outer_products(whiten(spectra).spectra), start, n_iter)
-    return stft.inverse(reorder(masks, align_by_correlation(masks)) * spectra[0], mixture.shape[1])
+    whitened, _, reference = analyse(mixture, stft)
+    start = _random_shapes(n_sources, *whitened.shape[:2], rng)
+    masks = fit_cacgmm(outer_products(whitened), start, n_iter)
+    return stft.inverse(reorder(masks, align_by_correlation(masks)) * reference, mixture.shape[1])
 
 
 def fit_cacgmm(products: Real, shapes: Real, n_iter: int) -> Real:
@@ -42,6 +42,7 @@ def fit_cacgmm(products: Real, shapes: Real, n_iter: int) -> Real:
         posteriors, distances = _expect(products, shapes, priors)
         priors = np.einsum("tnf,tf->nf", posteriors, sounding) + _TINY
         shapes = weighted_covariances(products, np.divide(posteriors, distances, out=distances))
+        del posteriors, distances  # before the next pair is made
         shapes /= np.einsum("niif->nf", shapes)[:, None, None] + _TINY
     return np.ascontiguousarray(_expect(products, shapes, priors)[0].transpose(1, 2, 0))
 

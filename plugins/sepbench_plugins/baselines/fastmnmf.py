@@ -3,12 +3,10 @@
 import numpy as np
 
 from sepbench.arrays import Real
-from sepbench.dsp.covariances import outer_products
 from sepbench.dsp.stft import FrameLength, Hop
-from sepbench.dsp.whitening import whiten
 from sepbench.plugin import Iterations, separator
-from sepbench_plugins.baselines.auxiva import warm_start
-from sepbench_plugins.baselines.low_rank import fit_low_rank, random_model
+from sepbench_plugins.baselines.analysis import analyse
+from sepbench_plugins.baselines.low_rank import fit_from_scratch
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, Components, choose_stft
 
 _LEAKAGE = 0.05
@@ -27,14 +25,10 @@ def fastmnmf(
 ) -> Real:
     """Multichannel NMF with jointly diagonalisable covariances (FastMNMF2), for any number of sources."""
     stft = choose_stft(sample_rate, n_fft, hop)
-    spectra = stft.forward(mixture)
-    n_channels, _, n_frames = spectra.shape
-    whitened, whitening = whiten(spectra)
-    products = outer_products(whitened)
-    spatial = initial_weights(n_sources, n_channels)
-    start = random_model(warm_start(products, whitening), spatial, n_frames, n_components, rng)
-    model = fit_low_rank(products, start, n_iter, learn_spatial=True)
-    return stft.inverse(model.images(whitened, spectra[0]), mixture.shape[1])
+    whitened, whitening, reference = analyse(mixture, stft)
+    spatial = initial_weights(n_sources, len(mixture))
+    model = fit_from_scratch(whitened, whitening, spatial, n_components, n_iter, rng, learn_spatial=True)
+    return stft.inverse(model.images(whitened, reference), mixture.shape[1])
 
 
 def initial_weights(n_sources: int, n_channels: int) -> Real:

@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sepbench.arrays import Complex, Real
-from sepbench.dsp.covariances import output_powers, weighted_covariances
-from sepbench.dsp.projection import iterative_projection
-from sepbench.dsp.rescaling import project_back
-from sepbench.dsp.whitening import demix
+from sepbench.dsp.covariances import outer_products, output_powers, weighted_covariances
+from sepbench.dsp.projection import channel_demixer, iterative_projection
+from sepbench.dsp.rescaling import demixed_images
+from sepbench_plugins.baselines.auxiva import fit_auxiva
 from sepbench_plugins.baselines.low_rank_kernels import likelihood_slopes, write_precisions
 
 _FLOOR = np.float32(1e-9)  # of every factor; whitening keeps them near 1
 _SILENCE = 1e-8  # a frame's power, relative to the mean
+_WARM_UPDATES = 10
 _TINY = np.float32(1e-30)
 
 
@@ -41,11 +42,29 @@ class LowRankModel(NamedTuple):
     def images(self, whitened: Complex, reference: Complex) -> Complex:
         """Wiener estimates `(sources, bins, frames)` that add up to one channel, `reference`."""
         variances = self.source_variances()
-        outputs = project_back(demix(self.demixer, whitened), reference)
-        outputs *= 1 / np.tensordot(self.spatial.T, variances, 1)
+        outputs = demixed_images(self.demixer, whitened, reference)
+        for output, weights in zip(outputs, self.spatial.T, strict=True):
+            output *= 1 / np.tensordot(weights, variances, 1)
         images: Complex = np.tensordot(self.spatial, outputs.view(np.float32), 1).view(np.complex64)
         images *= variances
         return images
+
+
+def fit_from_scratch(
+    whitened: Complex,
+    whitening: Complex,
+    spatial: Real,
+    n_components: int,
+    n_iter: int,
+    rng: np.random.Generator,
+    *,
+    learn_spatial: bool,
+) -> LowRankModel:
+    """A fit that a few AuxIVA updates start off: random factors alone often leave bins out of order."""
+    products = outer_products(whitened)
+    demixer = fit_auxiva(products, channel_demixer(whitening, len(whitened)), _WARM_UPDATES, "gauss")
+    start = random_model(demixer, spatial, len(products), n_components, rng)
+    return fit_low_rank(products, start, n_iter, learn_spatial=learn_spatial)
 
 
 def random_model(
