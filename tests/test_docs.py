@@ -1,4 +1,4 @@
-"""The `sh` and `python` blocks of each page run in order, in an empty folder, and its links lead somewhere."""
+"""Each page's `sh` and `python` blocks run in order in an empty folder, and its links lead somewhere."""
 
 import os
 import re

@@ -16,7 +16,7 @@ from sepbench.rpc.apis import OrchestratorApi, SuitesApi
 from sepbench.rpc.chunks import CHUNK_BYTES, read_problem
 from sepbench.scenes.recipe import Asset
 from sepbench.suites.loading import LoadedSuite, builtin_suites, load_suite, single_scene_suite
-from sepbench.tables import Table, render
+from sepbench.tables import Cell, Table, render
 from sepbench.v1 import orchestrator_pb2, results_pb2, suites_pb2
 from sepbench.v1.common_pb2 import (
     AuditReport,
@@ -148,7 +148,8 @@ class Client(Results):
         if Path(folder).exists() and any(Path(folder).iterdir()):
             raise InputError(f"{folder} is not empty. Export to a new folder, so that no file is replaced")
         key = self.add_suite(suite, **suite_options).key
-        names, rows = self._scene_names(key), []
+        names = self._scene_names(key)
+        rows: list[tuple[Cell, ...]] = []
         Path(folder).mkdir(parents=True, exist_ok=True)
         for name in names:
             parts = self._suites.get_mixture(suites_pb2.GetMixtureRequest(suite=key, scene=name))

@@ -14,9 +14,8 @@ ACCEPTED = (("sepbench-accepted", "1"),)  # sent as soon as a server takes up a 
 
 def service_of(module: ModuleType) -> ServiceDescriptor:
     """The one service of a generated `*_pb2` module."""
-    descriptor: ServiceDescriptor
-    (descriptor,) = module.DESCRIPTOR.services_by_name.values()
-    return descriptor
+    services: list[ServiceDescriptor] = list(module.DESCRIPTOR.services_by_name.values())
+    return services[0]
 
 
 def stubs_of(module: ModuleType) -> ModuleType:

@@ -23,7 +23,7 @@ def measure_lag(mixture: Real, estimate: Real) -> int:
 
 def measure_look_ahead(mixture: Real, estimates: Real, separate: Callable[[Real], Real | None]) -> int | None:
     """How many samples ahead a change in the input shows in the output; None if over half the clip."""
-    n_samples = mixture.shape[1]
+    n_samples: int = mixture.shape[1]
     noise = (
         4 * np.abs(mixture).max() * np.random.default_rng(0).uniform(-1, 1, mixture.shape).astype(np.float32)
     )
