@@ -20,21 +20,22 @@ FILTERS = np.array(
 _AVERAGING_FILTERS = FILTERS / FILTERS.sum(axis=1, keepdims=True)
 
 
-def mel_magnitude(signal: Real) -> Real:
-    """`(frames, bands)`: the filters' sums of magnitudes, so that wider bands hold more."""
-    return _magnitudes(signal).T @ FILTERS.T
+def spectrogram(signal: Real) -> Real:
+    """Magnitudes `(frames, 257)`."""
+    magnitudes: Real = np.abs(_STFT.forward(signal)).T[: frame_count(len(signal))]
+    return magnitudes
+
+
+def band_means(spectra: Real) -> Real:
+    """`(frames, 257)` to `(frames, bands)`. Each filter takes a mean, so that white noise stays flat."""
+    return spectra @ _AVERAGING_FILTERS.T
 
 
 def mel_power(signal: Real) -> Real:
-    """`(frames, bands)`: the mean power in each band, so that white noise is flat."""
-    return np.square(_magnitudes(signal)).T @ _AVERAGING_FILTERS.T
+    """`(frames, bands)`: the mean power in each band."""
+    return band_means(spectrogram(signal) ** 2)
 
 
 def bands_below(bandwidth: float) -> int:
     """How many bands lie wholly under `bandwidth` Hz."""
     return int(np.count_nonzero(_EDGES[2:].round() <= bandwidth))
-
-
-def _magnitudes(signal: Real) -> Real:
-    magnitudes: Real = np.abs(_STFT.forward(signal))[:, : frame_count(len(signal))]
-    return magnitudes

@@ -7,11 +7,15 @@ from sepbench.plugin import Iterations
 from sepbench.saliency import detector
 from sepbench.saliency.frames import active, frame_power
 from sepbench.saliency.ksvd import ksvd
-from sepbench.saliency.mel import mel_magnitude
+from sepbench.saliency.mel import FILTERS, spectrogram
 from sepbench.saliency.omp import omp
 from sepbench.saliency.plugin import Training
 from sepbench.saliency.storage import Learned
 from sepbench_plugins.saliency.training import Atoms, Sparsity, excerpts, sample_evenly
+
+
+def _mel(clip: Real) -> Real:
+    return spectrogram(clip) @ FILTERS.T
 
 
 def _learn(
@@ -22,7 +26,7 @@ def _learn(
     n_iter: Iterations = 10,
 ) -> Learned:
     frames = {
-        name: sample_evenly([mel_magnitude(x)[active(frame_power(x))] for x in excerpts(clips, rng)], rng)
+        name: sample_evenly([_mel(x)[active(frame_power(x))] for x in excerpts(clips, rng)], rng)
         for name, clips in training.items()
     }
     dictionaries = {name: ksvd(rows, n_atoms, sparsity, n_iter, rng) for name, rows in frames.items()}
@@ -40,4 +44,4 @@ def _learn(
 def ksvd_literal(clip: Real, learned: Learned, attend: str | None, sparsity: Sparsity = 3) -> Real:
     """Chen and Xia as printed: the summed size of a Mel spectrum's sparse coefficients."""
     atoms = learned["basic" if attend is None else f"class/{attend}/preferred"]
-    return omp(mel_magnitude(clip), atoms, sparsity).size()
+    return omp(_mel(clip), atoms, sparsity).size()
