@@ -157,9 +157,9 @@ def _table(columns: dict[str, list[int]], header: list[str], cells: list[str]) -
     single = {role: filled[role][0] for role in _SINGLE if filled.get(role)}
     for role in single.keys() & {"start", "seconds"}:
         single[role] = _with_point(single[role])
-    lists = {role: filled.get(role, ()) for role in ("references", "dry", "groups")}
+    lists = {role: filled.get(role, []) for role in ("references", "dry", "groups")}
     name = PureWindowsPath(single["mixture"]).stem[:150]
-    lists["groups"] = lists["groups"] or speakers_named(name)
+    lists["groups"] = lists["groups"] or list(speakers_named(name))
     return RecordedTable.model_validate({"name": name, "conditions": conditions} | single | lists)
 
 
