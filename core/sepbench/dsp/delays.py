@@ -11,7 +11,7 @@ from sepbench.dsp.directions import row_histograms, spread_frames
 SPEED_OF_SOUND = 343.0  # m/s
 DEFAULT_MAX_DELAY = 1e-3  # a head, or microphones 34 cm apart
 
-_PHASE_CELLS = 128
+_PHASE_CELLS = 128  # a power of two
 _CONCENTRATION = 20.0  # points within about 0.3 rad of a delay's phase vote for it
 _STEPS_PER_SAMPLE = 8
 _MAX_FRAMES = 512
@@ -103,4 +103,4 @@ def _candidate_delays(frequencies: Real, max_delay: float) -> Real:
 
 
 def _phase_cells(phases: Real) -> Integer:
-    return np.rint(phases * (_PHASE_CELLS / (2 * np.pi))).astype(np.intp) % _PHASE_CELLS
+    return np.rint(phases * (_PHASE_CELLS / (2 * np.pi))).astype(np.intp) & (_PHASE_CELLS - 1)

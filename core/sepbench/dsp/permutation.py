@@ -3,6 +3,7 @@
 An order is `(bins, sources)`: `order[f, k]` is the output of bin `f` that holds source `k`.
 """
 
+from functools import cache
 from itertools import permutations
 
 import numpy as np
@@ -19,7 +20,7 @@ _REACH = 4.0  # bands over which a source's profile stays alike
 _GLOBAL_SHARE = 0.02  # what the furthest bands still count
 # Beside activity, which counts 1: the likeness of neighbouring mixing columns, and the fit of a delay.
 _DIRECTION_WEIGHT = 0.3
-_DELAY_WEIGHT = 0.1
+_DELAY_WEIGHT = 0.2
 _TINY = 1e-30
 
 
@@ -64,12 +65,19 @@ def best_orders(scores: Real) -> Integer:
     """The orders `(..., sources)` with the highest total of `scores[..., source, output]`."""
     n_sources = scores.shape[-1]
     if n_sources <= _MAX_ENUMERATED:
-        orders = np.array(list(permutations(range(n_sources))))
-        return orders[scores[..., np.arange(n_sources), orders].sum(-1).argmax(-1)]
+        orders, entries = _all_orders(n_sources)
+        return orders.take((scores.reshape(*scores.shape[:-2], -1) @ entries).argmax(-1), axis=0)
     from scipy.optimize import linear_sum_assignment  # slow to import
 
     found = [linear_sum_assignment(-each)[1] for each in scores.reshape(-1, n_sources, n_sources)]
     return np.reshape(found, scores.shape[:-1])
+
+
+@cache
+def _all_orders(n_sources: int) -> tuple[Integer, Real]:
+    """Every order, and the scores that each adds up as a column of zeros and ones."""
+    orders = np.array(list(permutations(range(n_sources))))
+    return orders, np.eye(n_sources, dtype=np.float32)[orders].reshape(len(orders), -1).T
 
 
 class _Bands:
@@ -122,7 +130,7 @@ class _Bands:
         sums = self._sums(order)
         moves = np.empty((self.n_bands, self.n_sources), np.intp)
         for band in range(self.n_bands):
-            target = np.tensordot(self.nearness[band, :band], sums[:band], 1)
+            target = self.nearness[band, :band] @ sums[:band].swapaxes(0, 1)
             moves[band] = best_orders(target @ sums[band].T)
             sums[band] = sums[band, moves[band]]
         return np.take_along_axis(order, np.repeat(moves, self.width, 0)[: self.n_bins], 1)

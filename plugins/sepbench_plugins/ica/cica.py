@@ -7,9 +7,10 @@ import numpy as np
 from sepbench.arrays import Complex, Real
 from sepbench.dsp.covariances import outer_products, output_powers, weighted_covariances
 from sepbench.dsp.delays import longest_delay
+from sepbench.dsp.directions import spread_frames
 from sepbench.dsp.permutation import align_by_both, align_by_correlation, align_by_direction
 from sepbench.dsp.projection import identity_demixer, iterative_projection
-from sepbench.dsp.rescaling import project_back
+from sepbench.dsp.rescaling import image_gains
 from sepbench.dsp.stft import FrameLength, Hop, Stft
 from sepbench.dsp.whitening import demix, whiten
 from sepbench.plugin import Iterations, Param, separator
@@ -17,6 +18,7 @@ from sepbench_plugins.masking.masks import blur
 
 Permutation = Literal["both", "correlation", "direction"]
 
+_MAX_FRAMES = 2048
 _LEAST_POWER = 1e-6  # relative to the source's mean in its bin
 
 
@@ -41,12 +43,11 @@ def cica(
     """
     stft = Stft.choose(sample_rate, n_fft, hop, seconds=0.128, overlap=4)
     spectra = stft.forward(mixture)
-    whitened, whitener = whiten(spectra, n_sources)
-    target = spectra[0].copy()
-    del spectra
+    sample = np.ascontiguousarray(spread_frames(spectra, _MAX_FRAMES))
+    whitened, whitener = whiten(sample, n_sources)
     products = outer_products(whitened)
 
-    demixer = identity_demixer(len(target), n_sources, n_sources)
+    demixer = identity_demixer(len(whitener), n_sources, n_sources)
     powers = output_powers(products, demixer)
     for _ in range(n_iter):
         demixer = _update(demixer, products, np.sqrt(_relative(powers), out=powers))
@@ -68,8 +69,9 @@ def cica(
         for source in _relative(powers).swapaxes(0, 1):
             blur(source, 1)
         demixer = _update(demixer, products, powers)
-    del products, powers
-    return stft.inverse(project_back(demix(demixer, whitened), target), mixture.shape[1])
+    demixer = demixer @ whitener
+    demixer *= image_gains(demix(demixer, sample), sample[0]).T[..., None]
+    return stft.inverse(demix(demixer, spectra), mixture.shape[1])
 
 
 def _update(demixer: Complex, products: Real, scales: Real) -> Complex:

@@ -1,4 +1,4 @@
-"""Infomax (Bell and Sejnowski, 1995) and its extended form (Lee et al., 1999): section 2.2 of Huang (2012)."""
+"""Infomax (Bell and Sejnowski, 1995), also extended (Lee et al., 1999): section 2.2 of Huang (2012)."""
 
 from typing import Annotated
 

@@ -17,7 +17,7 @@ from sepbench_plugins.masking.masks import (
     share_with_neighbours,
 )
 
-_MAX_FRAMES = 2048
+_MAX_FRAMES = 1024
 _MASK_WIDTH = 0.4  # a mask falls to 1/e this far along the way to the nearest other direction
 _LEAST_GAP = 0.003  # radians
 _DEEPEST_CUT = 16  # a mask of exp(-16) is silent, and its powers stay clear of slow denormal numbers
