@@ -22,8 +22,8 @@ from sepbench.audio import audio_files, read_audio, resample, write_audio
 from tests.metrics.material import estimates_of, museval_metrics
 
 RATE, SONG_RATE = 16_000, 44_100
-SIZES = ((2, 1), (2, 10), (2, 100), (2, 300), (4, 10), (8, 10))  # sources, seconds
-N_TRACKS = 50
+SIZES = ((2, 1), (2, 10), (2, 300), (4, 10), (8, 10))  # sources, seconds
+N_TRACKS = 20
 
 _MIR_EVAL_SCRIPT = """
 import sys, warnings, pathlib, numpy, soundfile, mir_eval

@@ -84,10 +84,10 @@ def decompose(references: Real, estimates: Real, n_taps: int, *, with_filters: b
 
     def energy_with(weights: Real) -> Real:
         """The energy of `remainders + weights @ references`."""
-        return remainder + np.vecdot(weights, weights @ gram + 2 * cross[..., 0])  # type: ignore[no-any-return]
+        return np.asarray(remainder + np.vecdot(weights, weights @ gram + 2 * cross[..., 0]))
 
     def by_estimate(energies: Real) -> Real:
-        return energies.reshape(-1, n_channels).sum(axis=1)
+        return np.asarray(energies.reshape(-1, n_channels).sum(axis=1))
 
     joint = fit(auto, cross, with_filters=with_filters)
     distortion, error = np.empty((2, n_sources, len(estimates)))
@@ -111,7 +111,9 @@ def decompose(references: Real, estimates: Real, n_taps: int, *, with_filters: b
     if joint.filters is not None:
         direct = gains[..., None] * (np.arange(n_taps) == 0)
         joint_filters = (joint.filters + direct).reshape(len(estimates), n_channels, n_signals, n_taps)
-        own_filters = np.add([own_fit.filters for own_fit in own_fits], np.split(direct, n_sources, axis=1))
+        own_filters = np.array([own_fit.filters for own_fit in own_fits]) + np.split(
+            direct, n_sources, axis=1
+        )
         own_filters = own_filters.reshape(n_sources, len(estimates), n_channels, n_channels, n_taps)
     return Decomposition(
         reference=by_estimate(gram.diagonal())[:, None],
@@ -131,4 +133,4 @@ def _best_gains(gram: Real, cross: Real) -> Real:
     norms = np.sqrt(gram.diagonal())
     norms[norms == 0] = 1
     inverse = np.linalg.pinv(gram / np.outer(norms, norms), rcond=1e-6, hermitian=True)
-    return (cross / norms) @ inverse / norms  # type: ignore[no-any-return]
+    return (cross / norms) @ inverse / norms

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sepbench.arrays import Integer, Real
+from sepbench.arrays import Complex, Integer, Real
 from sepbench.errors import InputError
 from sepbench.metrics.bss_eval import FILTER_LENGTH
 from sepbench.metrics.decomposition import Decomposition, decibels, decompose
@@ -68,7 +68,7 @@ def score_frames(
     return FrameScores(*scores)
 
 
-def _energy(spectra: Real) -> Real:
+def _energy(spectra: Complex) -> Real:
     """By Parseval, from the one-sided spectra `(sources, channels, bins)` of an even length."""
     edges = spectra[..., [0, -1]]
     return np.asarray((2 * np.vecdot(spectra, spectra) - np.vecdot(edges, edges)).real.sum(axis=1))

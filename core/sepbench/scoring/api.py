@@ -104,8 +104,9 @@ def _sources(values: Any, kind: str) -> dict[str, Real]:
     for shape in shapes:
         plausible = len(shape) in (2, 3) and min(shape) > 0
         if not plausible or max(shape[:-1]) > min(MAX_CHANNELS, shape[-1]):
+            hint = "; are they transposed?" if plausible else ""
             raise InputError(
                 f"the {kind}s must have shape (sources, samples) or (sources, channels, samples), with "
-                f"at most {MAX_CHANNELS} sources and channels, got {shape}{'; are they transposed?' * plausible}"
+                f"at most {MAX_CHANNELS} sources and channels, got {shape}{hint}"
             )
     return {f"{kind} {index + 1}": np.atleast_2d(source) for index, source in enumerate(sources)}

@@ -17,7 +17,7 @@ from sepbench.scoring.api import Result, score_audio, usual_reference
 from sepbench.scoring.definition import SeparationDefinition
 from sepbench.scoring.references import Reference
 from sepbench.scoring.tracks import Track
-from sepbench.tables import Cell, Column, Table
+from sepbench.tables import Cell, Table
 
 Outcome: TypeAlias = Result | InputError
 _BYTES_PER_VALUE = 32  # for each sample of a reference: it and its estimate as read, stacked and searched
@@ -93,7 +93,7 @@ def results_table(
         note = "Means: " + ", ".join(
             f"{name} {fmean(values):z.2f}" for name, values in means.items() if values
         )
-    header = ["track", "reference", "estimate", *map(Column, columns), "diagnosis"]
+    header = ["track", "reference", "estimate", *columns, "diagnosis"]
     return Table(header, rows, [note], {"definition": definition.describe()})
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sepbench.arrays import Real
+from sepbench.arrays import Complex, Real
 
 _LAG_SECONDS = 1  # at least this far each way is searched
 _LAG_BLOCKS = 6  # of a long signal, only the loudest blocks are searched
@@ -18,7 +18,8 @@ def find_lags(references: Real, estimates: Real, sample_rate: int) -> list[int]:
     references, estimates = _unit_mono(references), _unit_mono(estimates)
     n_samples = references.shape[1]
     n_fft = 1 << (2 * min(n_samples, _LAG_SECONDS * sample_rate) - 1).bit_length()
-    reference_spectra = _spectra(references, starts := _loudest_starts(references, n_fft), n_fft).conj()
+    starts = _loudest_starts(references, n_fft)
+    reference_spectra = _spectra(references, starts, n_fft).conj()
     lags = []
     for estimate, spectra in zip(estimates, _spectra(estimates, starts, n_fft), strict=True):
         circular = np.abs(np.fft.irfft((reference_spectra * spectra).sum(axis=1)))
@@ -85,12 +86,12 @@ def _loudest_starts(signals: Real, length: int) -> list[int]:
     return [int(starts[index]) for index in sorted(chosen)]
 
 
-def _spectra(signals: Real, starts: list[int], n_fft: int) -> Real:
+def _spectra(signals: Real, starts: list[int], n_fft: int) -> Complex:
     blocks = np.zeros((len(signals), len(starts), n_fft), signals.dtype)
     for index, start in enumerate(starts):
         block = signals[:, start : start + n_fft]
         blocks[:, index, : block.shape[1]] = block
-    return np.fft.rfft(blocks, norm="ortho")  # type: ignore[return-value]
+    return np.fft.rfft(blocks, norm="ortho")
 
 
 def _correlation(reference: Real, estimate: Real, lag: int) -> float:

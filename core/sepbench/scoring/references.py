@@ -26,7 +26,7 @@ def reduce_channels(signals: Real, reference: Reference, channel: int, name: str
         return signals
     if reference == "sum":
         with np.errstate(over="ignore"):
-            summed = signals.sum(axis=1, keepdims=True)
+            summed: Real = signals.sum(axis=1, keepdims=True)
         require_finite(summed, f"the sum of {name} over channels")
         return summed
     if channel >= n_channels:

@@ -129,7 +129,7 @@ class SeparationScorer:
         return comparisons
 
     def _measure(self, comparisons: dict[Reference, Comparison]) -> dict[str, list[Value]]:
-        columns = {}
+        columns: dict[str, list[Value]] = {}
         for item in self._items:
             measured = item.metric.measure(comparisons[item.reference])
             columns |= {column: list(measured[quantity]) for quantity, column, _ in item.columns}

@@ -82,7 +82,7 @@ def _arrange(paths: Sequence[Path]) -> tuple[dict[str, dict[str, Path]], dict[st
         if len(paths) == 1 and (paths[0] / "mix").is_dir():
             mixtures = _by_track(paths[0] / "mix")
         return tracks, mixtures
-    sources = defaultdict(list)
+    sources: dict[str, list[Path]] = defaultdict(list)
     for file in sorted(_audio_in(paths[0]), key=lambda file: _natural(file.name)):
         track = "/".join(file.parent.relative_to(paths[0]).parts)
         (mixtures if file.stem.lower() in _MIXTURE_STEMS else sources)[track].append(file)
