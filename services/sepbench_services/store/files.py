@@ -1,8 +1,7 @@
 """The files that scenes and submissions are made of, found by their content."""
 
 import hashlib
-import os
-import tempfile
+import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,13 +20,13 @@ SUBMITTER_QUOTA_BYTES = 50 << 30
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that appears at `path` whole, or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".partial")
+    draft = path.with_suffix(f".{secrets.token_hex(8)}.partial")
     try:
-        with os.fdopen(descriptor, "wb") as file:
+        with draft.open("xb") as file:
             yield file
-        Path(name).replace(path)
+        draft.replace(path)
     finally:
-        Path(name).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 def link_files(store: Store, paths: Mapping[str, Path]) -> None:
