@@ -28,15 +28,22 @@ def auxiva(
 ) -> Real:
     """Independent vector analysis by iterative projection."""
     stft = choose_stft(sample_rate, n_fft, hop)
-    whitened, whitening, reference = analyse(mixture, stft, None if overiva else n_sources)
-    demixer = fit_auxiva(outer_products(whitened), channel_demixer(whitening, n_sources), n_iter, model)
+    whitened, whitening, reference, votes = analyse(mixture, stft, None if overiva else n_sources)
+    start = channel_demixer(whitening, n_sources)
+    demixer = fit_auxiva(outer_products(whitened), start, n_iter, model, votes)
     return stft.inverse(demixed_images(demixer, whitened, reference), mixture.shape[1])
 
 
-def fit_auxiva(products: Real, demixer: Complex, n_iter: int, model: SourceModel = "laplace") -> Complex:
-    """`demixer`, `(bins, sources, channels)`, after `n_iter` updates on whitened `outer_products`."""
+def fit_auxiva(
+    products: Real, demixer: Complex, n_iter: int, model: SourceModel = "laplace", votes: Real | None = None
+) -> Complex:
+    """`demixer`, `(bins, sources, channels)`, after `n_iter` updates on whitened `outer_products`.
+
+    `votes`, as from `bin_votes`, weigh the bins in each frame's power.
+    """
+    gains = 1 if votes is None else np.sqrt(votes)[:, None, None]
     for _ in range(n_iter):
-        powers = frame_powers(products, demixer)
+        powers = frame_powers(products, demixer * gains)
         relative = powers / (powers.mean(axis=0) + np.finfo(np.float32).tiny)
         weights = np.maximum(relative, _LEAST_POWER) ** _EXPONENTS[model]
         demixer = iterative_projection(demixer, weighted_covariances(products, weights))

@@ -27,7 +27,7 @@ def cacgmm(
 ) -> Real:
     """Masks from clustering each bin's directions, aligned across bins by correlation."""
     stft = choose_stft(sample_rate, n_fft, hop)
-    whitened, _, reference = analyse(mixture, stft)
+    whitened, _, reference, _ = analyse(mixture, stft)
     start = _random_shapes(n_sources, *whitened.shape[:2], rng)
     masks = fit_cacgmm(outer_products(whitened), start, n_iter)
     return stft.inverse(reorder(masks, align_by_correlation(masks)) * reference, mixture.shape[1])

@@ -25,10 +25,10 @@ def fastmnmf(
 ) -> Real:
     """Multichannel NMF with jointly diagonalisable covariances (FastMNMF2), for any number of sources."""
     stft = choose_stft(sample_rate, n_fft, hop)
-    whitened, whitening, reference = analyse(mixture, stft)
+    analysis = analyse(mixture, stft)
     spatial = initial_weights(n_sources, len(mixture))
-    model = fit_from_scratch(whitened, whitening, spatial, n_components, n_iter, rng, learn_spatial=True)
-    return stft.inverse(model.images(whitened, reference), mixture.shape[1])
+    model = fit_from_scratch(analysis, spatial, n_components, n_iter, rng, learn_spatial=True)
+    return stft.inverse(model.images(analysis.whitened, analysis.reference), mixture.shape[1])
 
 
 def initial_weights(n_sources: int, n_channels: int) -> Real:

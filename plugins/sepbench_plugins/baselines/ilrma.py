@@ -24,8 +24,7 @@ def ilrma(
 ) -> Real:
     """Independent low-rank matrix analysis: a demixer whose outputs have low-rank spectrograms."""
     stft = choose_stft(sample_rate, n_fft, hop)
-    whitened, whitening, reference = analyse(mixture, stft, n_sources)
-    model = fit_from_scratch(
-        whitened, whitening, np.eye(n_sources), n_components, n_iter, rng, learn_spatial=False
-    )
-    return stft.inverse(demixed_images(model.demixer, whitened, reference), mixture.shape[1])
+    analysis = analyse(mixture, stft, n_sources)
+    model = fit_from_scratch(analysis, np.eye(n_sources), n_components, n_iter, rng, learn_spatial=False)
+    images = demixed_images(model.demixer, analysis.whitened, analysis.reference)
+    return stft.inverse(images, mixture.shape[1])

@@ -12,6 +12,7 @@ from sepbench.arrays import Complex, Real
 from sepbench.dsp.covariances import outer_products, output_powers, weighted_covariances
 from sepbench.dsp.projection import channel_demixer, iterative_projection
 from sepbench.dsp.rescaling import demixed_images
+from sepbench_plugins.baselines.analysis import Analysis
 from sepbench_plugins.baselines.auxiva import fit_auxiva
 from sepbench_plugins.baselines.low_rank_kernels import likelihood_slopes, write_precisions
 
@@ -51,8 +52,7 @@ class LowRankModel(NamedTuple):
 
 
 def fit_from_scratch(
-    whitened: Complex,
-    whitening: Complex,
+    analysis: Analysis,
     spatial: Real,
     n_components: int,
     n_iter: int,
@@ -61,10 +61,11 @@ def fit_from_scratch(
     learn_spatial: bool,
 ) -> LowRankModel:
     """A fit that a few AuxIVA updates start off: random factors alone often leave bins out of order."""
+    whitened, whitening, _, votes = analysis
     products = outer_products(whitened)
-    demixer = fit_auxiva(products, channel_demixer(whitening, len(whitened)), _WARM_UPDATES, "gauss")
+    demixer = fit_auxiva(products, channel_demixer(whitening, len(whitened)), _WARM_UPDATES, "gauss", votes)
     start = random_model(demixer, spatial, len(products), n_components, rng)
-    return fit_low_rank(products, start, n_iter, learn_spatial=learn_spatial)
+    return fit_low_rank(products, start, n_iter, learn_spatial=learn_spatial, votes=votes)
 
 
 def random_model(
@@ -78,27 +79,32 @@ def random_model(
     return LowRankModel(demixer, *(each.astype(np.float32) for each in (spatial, bases, activations)))
 
 
-def fit_low_rank(products: Real, start: LowRankModel, n_iter: int, *, learn_spatial: bool) -> LowRankModel:
-    """`start` after `n_iter` updates on the `outer_products` of whitened spectra."""
+def fit_low_rank(
+    products: Real, start: LowRankModel, n_iter: int, *, learn_spatial: bool, votes: Real | None = None
+) -> LowRankModel:
+    """`start` after `n_iter` updates on the `outer_products` of whitened spectra.
+
+    `votes`, as from `bin_votes`, weigh the bins in the likelihood.
+    """
+    votes = np.ones(len(start.demixer), np.float32) if votes is None else votes
     # On a silent frame the likelihood has no maximum, and the search for one ruins the other factors.
     levels = np.einsum("tiif->t", products)
     sounding = levels >= _SILENCE * levels.mean()
     if sounding.all():
-        return _fit(products, start, n_iter, learn_spatial)
-    model = _fit(
-        products[sounding], start._replace(activations=start.activations[sounding]), n_iter, learn_spatial
-    )
+        return _fit(products, start, n_iter, learn_spatial, votes)
+    shortened = start._replace(activations=start.activations[sounding])
+    model = _fit(products[sounding], shortened, n_iter, learn_spatial, votes)
     activations = np.full_like(start.activations, _FLOOR)
     activations[sounding] = model.activations
     return model._replace(activations=activations)
 
 
-def _fit(products: Real, model: LowRankModel, n_iter: int, learn_spatial: bool) -> LowRankModel:
+def _fit(products: Real, model: LowRankModel, n_iter: int, learn_spatial: bool, votes: Real) -> LowRankModel:
     buffer = np.empty((len(products), *products.shape[2:]), np.float32)
     for _ in range(n_iter):
         demixer, spatial, bases, activations = _normalised(model)
         powers = output_powers(products, demixer, out=buffer)
-        spatial_slopes, *slopes = likelihood_slopes(powers, spatial, bases, activations, learn_spatial)
+        spatial_slopes, *slopes = likelihood_slopes(powers, votes, spatial, bases, activations, learn_spatial)
         bases, activations = map(_step, (bases, activations), slopes)
         if learn_spatial:
             spatial = _step(spatial, spatial_slopes)

@@ -16,7 +16,7 @@ _LEAST_VARIANCE = np.float32(1e-15)  # its inverse square must fit in float32
 
 @kernel
 def likelihood_slopes(
-    powers: Real, spatial: Real, bases: Real, activations: Real, learn_spatial: bool
+    powers: Real, votes: Real, spatial: Real, bases: Real, activations: Real, learn_spatial: bool
 ) -> tuple[Real, Real, Real]:
     """The slopes of the spatial weights (zero unless `learn_spatial`), the bases and the activations."""
     n_frames, n_channels, n_bins = powers.shape
@@ -32,7 +32,9 @@ def likelihood_slopes(
         _frame_precisions(mixing, bases, activations[t], variances, by_output[1])
         for m in range(n_channels):
             for f in range(n_bins):
-                by_output[0, m, f] = powers[t, m, f] * by_output[1, m, f] * by_output[1, m, f]
+                precision = by_output[1, m, f]
+                by_output[0, m, f] = votes[f] * precision * precision * powers[t, m, f]
+                by_output[1, m, f] = votes[f] * precision
         for n in range(n_sources):
             for part in range(2):
                 _combine(spatial[n], by_output[part], by_source[part])
