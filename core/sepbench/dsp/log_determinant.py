@@ -49,18 +49,14 @@ def _orthogonalise_rows(work: Complex) -> None:
     """Rotate pairs of rows until the leading square of `work` has orthogonal rows (Hestenes' method)."""
     size, n_columns, n_bins = work.shape
     cosines = np.empty(n_bins, np.float32)
-    sines = np.empty(n_bins, np.complex64)
+    sines, spare = np.empty(n_bins, np.complex64), np.empty(n_bins, np.complex64)
     for _ in range(_MAX_SWEEPS):
         unsettled = 0
         for p in range(size):
             for q in range(p + 1, size):
                 unsettled += _find_rotation(work[p], work[q], size, cosines, sines)
                 for column in range(n_columns):
-                    upper, lower = work[p, column], work[q, column]
-                    for i in range(n_bins):
-                        a, b = upper[i], lower[i]
-                        upper[i] = cosines[i] * a + sines[i] * b
-                        lower[i] = cosines[i] * b - sines[i].conjugate() * a
+                    _rotate(work[p, column], work[q, column], cosines, sines, spare)
         if unsettled == 0 or size == 2:
             return
 
@@ -87,3 +83,14 @@ def _find_rotation(upper: Complex, lower: Complex, size: int, cosines: Real, sin
         cosines[i] = one / np.sqrt(one + slope * slope * overlap)
         sines[i] = cosines[i] * slope * inner[i]
     return unsettled
+
+
+@kernel
+def _rotate(upper: Complex, lower: Complex, cosines: Real, sines: Complex, spare: Complex) -> None:
+    # A loop that writes to both rows is not vectorised.
+    for i in range(len(spare)):
+        spare[i] = sines[i].conjugate() * upper[i]
+    for i in range(len(spare)):
+        upper[i] = cosines[i] * upper[i] + sines[i] * lower[i]
+    for i in range(len(spare)):
+        lower[i] = cosines[i] * lower[i] - spare[i]

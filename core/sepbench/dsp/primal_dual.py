@@ -76,6 +76,9 @@ def solve(
         relaxation: The share of each update that is taken, between 0 and 2.
     """
     weights = _term_weights(len(terms), weights)
+    steps = f"mu1={mu1:g}, mu2={mu2:g}, relaxation={relaxation:g}"
+    if not (mu1 > 0 and mu2 > 0 and 0 < relaxation < 2):
+        raise InputError(f"the steps must be positive and the relaxation between 0 and 2, got {steps}")
     n_channels, n_bins, _ = spectra.shape
     # Bins go last, so that every inner loop is long and has no sum across it.
     observed = np.ascontiguousarray(spectra.swapaxes(1, 2), np.complex64)
@@ -101,7 +104,7 @@ def solve(
     if not np.isfinite(demixing).all():
         raise InputError(
             "primal-dual splitting diverged: a source term returned values that are not finite, "
-            f"or the steps are too long (mu1={mu1:g}, mu2={mu2:g}, relaxation={relaxation:g})"
+            f"or the steps are too long ({steps})"
         )
     return np.ascontiguousarray(demixing.transpose(2, 0, 1))
 

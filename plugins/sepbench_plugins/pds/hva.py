@@ -39,15 +39,15 @@ def hva(
 def harmonic_mask(magnitudes: Real, attenuation: float) -> Real:
     """Each source's share of the harmonically enhanced power, raised to `attenuation`."""
     levels = np.log(np.maximum(magnitudes, _LEAST_MAGNITUDE, out=magnitudes), out=magnitudes)
-    mean_levels = levels.mean(axis=1, keepdims=True)
-    levels -= mean_levels
+    mean_levels = levels.mean(axis=1)
     cepstra = scipy.fft.idct(levels, type=1, axis=1, overwrite_x=True)
+    cepstra[:, 0] -= mean_levels  # a frame's loudness is not shrunk
     # Cosine shrinkage, as (1 - cos πν) / 2 = sin²(πν / 2).
     gains = np.minimum(cepstra, 1)
     gains *= np.pi / 2
     cepstra *= np.square(np.sin(gains, out=gains), out=gains)
+    cepstra[:, 0] += mean_levels
     levels = scipy.fft.dct(cepstra, type=1, axis=1, overwrite_x=True)
-    levels += mean_levels
     levels -= levels.max(axis=0)
     powers = np.square(np.exp(levels, out=gains), out=gains)
     levels -= np.log(powers.sum(axis=0)) / 2

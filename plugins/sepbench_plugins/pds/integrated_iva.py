@@ -1,5 +1,6 @@
 """Sparseness-integrated IVA (Ushijima et al., 2020, eq 17)."""
 
+from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple
 
 from sepbench.arrays import Real
@@ -16,7 +17,7 @@ from sepbench_plugins.pds.parameters import (
     Tolerance,
     Values,
 )
-from sepbench_plugins.pds.ushijima import Settings, Sparseness, choose_settings, separate_sparse
+from sepbench_plugins.pds.ushijima import TUNED, Settings, Sparseness, choose_settings, separate_sparse
 
 Weight = Annotated[float | None, Param("this term's weight in eq 17; by default the preset's", 0, 1000)]
 DoaMask = Annotated[
@@ -33,8 +34,8 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "speech": Preset(0.4, 0.2, 0.4, Settings(0.92, 0.02, 1.22, 0.5, 1.5, 0.5, 0.14, -1, 0.4, 0)),
-    "music": Preset(0.4, 0.2, 0.4, Settings(0.92, 0.02, 1.22, 0.5, 1.5, 0.5, 0.14, -1, 0.4, 0)),
+    "speech": Preset(0.4, 0.15, 0.45, replace(TUNED, lambda1=0.88, kappa=1.12)),
+    "music": Preset(0.3, 0.3, 0.4, replace(TUNED, lambda2=0.05, delta=0.3)),
 }
 
 

@@ -17,14 +17,13 @@ from sepbench_plugins.pds.parameters import (
     Tolerance,
     Values,
 )
-from sepbench_plugins.pds.ushijima import Settings, Sparseness, choose_settings, separate_sparse
+from sepbench_plugins.pds.ushijima import TUNED, Settings, Sparseness, choose_settings, separate_sparse
 
-_BASE = Settings(0.85, 0.02, 1.22, 0.5, 1.5, 0.5, 0.14, -1, 0.4, 0.5)
-TUNED: dict[Sparseness, Settings] = {
-    "frequency": _BASE,
-    "time": _BASE,
-    "doa-separate": _BASE,
-    "doa-shared": replace(_BASE, tolerance=0.25),
+SETTINGS: dict[Sparseness, Settings] = {
+    "frequency": replace(TUNED, delta=0.15),
+    "time": replace(TUNED, delta=0, floor=0.19),
+    "doa-separate": TUNED,
+    "doa-shared": replace(TUNED, tolerance=0.3),
 }
 
 
@@ -52,7 +51,7 @@ def sparse_iva(
     spectra = stft.forward(mixture)
     settings = choose_settings(
         values,
-        TUNED[mask],
+        SETTINGS[mask],
         spectra,
         lambda1=lambda1,
         lambda2=lambda2,

@@ -30,13 +30,17 @@ class Settings:
     tolerance: float = 0.25
     floor: float = 0.0
     frequency_exponent: float = 1.0
-    frequency_floor: float = 0.0  # the share of Θ that is spread evenly over the bins
-    time_floor: float = 0.0  # and over the frames
 
     def scaled_to(self, n_bins: int, n_frames: int) -> Self:
         """Thresholds given as shares of a typical frame's norm and point's magnitude, made absolute."""
         point = 1 / math.sqrt(n_frames)
         return replace(self, lambda1=self.lambda1 * point * math.sqrt(n_bins), lambda2=self.lambda2 * point)
+
+
+# What the tuned settings have in common. Their thresholds are relative: see `scaled_to`.
+TUNED = Settings(
+    lambda1=0.93, lambda2=0.02, kappa=1.02, relaxation=1.5, tolerance=0.6, floor=0.13, frequency_exponent=-1
+)
 
 
 def choose_settings(values: str, tuned: Settings, spectra: Complex, **given: float | None) -> Settings:
@@ -60,10 +64,9 @@ def separate_sparse(
 
     def theta(kind: Sparseness) -> Real:
         if kind == "frequency":
-            by_bin = frequency_weights(spectra, settings.delta, settings.frequency_exponent)
-            return settings.frequency_floor + (1 - settings.frequency_floor) * by_bin
+            return frequency_weights(spectra, settings.delta, settings.frequency_exponent)
         if kind == "time":
-            return settings.time_floor + (1 - settings.time_floor) * time_weights(spectra, settings.delta)
+            return time_weights(spectra, settings.delta)
         near = points_near_sources(spectra, frequencies, n_sources, geometry, settings.tolerance)
         return direction_weights(near if kind == "doa-separate" else near.any(axis=0)[None])  # eq 16
 

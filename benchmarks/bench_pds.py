@@ -1,0 +1,38 @@
+"""The primal-dual methods beside ssspy: equal settings, waveform to waveform, in a simulated room."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks.bench_baselines import _render, _separate, _time
+from benchmarks.harness import Measurement, peak_mb
+
+# Channels (as many as sources), seconds and iterations: few where ssspy would take minutes.
+INPUTS = [(2, 4, 100), (2, 10, 100), (2, 100, 40), (4, 10, 50), (8, 10, 30)]
+WITHOUT_A_PEER = ("sparse-iva", "integrated-iva")
+
+
+def measure(data: Path) -> Iterator[Measurement]:
+    for n_channels, duration, n_iter in INPUTS:
+        problem, references = _render(data, n_channels, n_channels, duration)
+        target = 5 if n_channels == 2 else 3
+        for method in ("pds-iva", "hva", *WITHOUT_A_PEER):
+            seconds, sdr = _time(method, problem, references, n_iter)
+            row = partial(
+                Measurement,
+                f"{method}, {n_iter} iterations",
+                f"{n_channels} channels, {duration} s",
+                seconds,
+                peak_mb=peak_mb(partial(_separate, method, problem, 2)),
+            )
+            if method in WITHOUT_A_PEER:
+                yield row(note=f"SDR {sdr:.1f} dB")
+                continue
+            peer_seconds, peer_sdr = _time(f"ssspy-{method}", problem, references, n_iter)
+            yield row(
+                peer=f"ssspy-{method}",
+                peer_seconds=peer_seconds,
+                target=f"{target}x",
+                met=peer_seconds >= target * seconds and sdr >= peer_sdr - 0.5,
+                note=f"SDR {sdr:.1f} dB, the peer's {peer_sdr:.1f}",
+            )
