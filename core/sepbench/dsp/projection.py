@@ -24,10 +24,11 @@ def channel_demixer(whitening: Complex, n_sources: int) -> Complex:
     n_bins, n_components, _ = whitening.shape
     gains = np.linalg.norm(whitening, axis=2, keepdims=True)
     gains[gains == 0] = np.inf
-    demixer = (whitening[..., :n_sources] / gains / gains).conj().mT
+    demixer: Complex = (whitening[..., :n_sources] / gains / gains).conj().mT
     sizes = np.linalg.norm(demixer, axis=(1, 2), keepdims=True)
     # The nudge keeps the rows of dead and duplicated channels independent.
-    return demixer + (_NUDGE * sizes + _NUDGE**2) * identity_demixer(n_bins, n_sources, n_components)
+    demixer += (_NUDGE * sizes + _NUDGE**2) * identity_demixer(n_bins, n_sources, n_components)
+    return demixer
 
 
 def iterative_projection(demixer: Complex, covariances: Real) -> Complex:

@@ -49,7 +49,8 @@ def spatial_covariance(*groups: NDArray[Any]) -> NDArray[Any]:
         bins = slice(start, start + step)
         block = np.concatenate([group[:, bins] for group in groups], dtype=covariance.dtype).swapaxes(0, 1)
         np.vecdot(block[:, None], block[:, :, None], out=covariance[bins])
-    return covariance / n_frames
+    covariance /= n_frames
+    return covariance
 
 
 def demix(matrix: NDArray[Any], spectra: NDArray[Any]) -> NDArray[Any]:

@@ -28,7 +28,7 @@ def cacgmm(
     """Masks from clustering each bin's directions, aligned across bins by correlation."""
     stft = choose_stft(sample_rate, n_fft, hop)
     whitened, _, reference, _ = analyse(mixture, stft)
-    start = _random_shapes(n_sources, *whitened.shape[:2], rng)
+    start = _random_shapes(n_sources, len(mixture), len(reference), rng)
     masks = fit_cacgmm(outer_products(whitened), start, n_iter)
     return stft.inverse(reorder(masks, align_by_correlation(masks)) * reference, mixture.shape[1])
 

@@ -38,4 +38,5 @@ def initial_weights(n_sources: int, n_channels: int) -> Real:
     """
     outputs = np.arange(n_channels)
     places = np.linspace(0, min(n_sources, n_channels) - 1, n_sources)[:, None]
-    return np.maximum(1 - np.abs(outputs % n_sources - places), _LEAKAGE)
+    weights: Real = np.maximum(1 - np.abs(outputs % n_sources - places), _LEAKAGE)
+    return weights

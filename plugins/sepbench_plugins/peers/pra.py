@@ -1,6 +1,7 @@
 """pyroomacoustics' AuxIVA, ILRMA and FastMNMF2."""
 
 import numpy as np
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 from sepbench.arrays import Complex, Real
 from sepbench.dsp.projection import channel_demixer
@@ -70,12 +71,12 @@ def _seeded(name: str, seed: int, **arguments: object) -> SpectralMethod:
     from pyroomacoustics import bss
 
     def method(spectra: Complex) -> Complex:
-        callers_generator = np.random.get_bit_generator()
-        np.random.set_bit_generator(np.random.PCG64(seed))
+        callers_generator = get_bit_generator()
+        set_bit_generator(np.random.PCG64(seed))
         try:
             separated: Complex = getattr(bss, name)(np.ascontiguousarray(spectra.T), **arguments)
         finally:
-            np.random.set_bit_generator(callers_generator)
+            set_bit_generator(callers_generator)
         return separated.T
 
     return method
