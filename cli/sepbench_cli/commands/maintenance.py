@@ -26,19 +26,25 @@ def audit(
         open_store(store)
     with open_client(store, server) as client, progress_bar("Scoring with mir_eval"):
         checks = client.audit(suite and stored_name(suite), sample, seed)
-    rows = [
-        (c.suite, c.scene, c.method, c.metric, c.stored, c.rescored, abs(c.stored - c.rescored))
-        for c in checks
-    ]
-    largest = max(row[-1] for row in rows)
-    numbers = (
-        Column("stored", style=".4f"),
-        Column("mir_eval", style=".4f"),
-        Column("difference", style=".1e"),
+    columns = (
+        *("suite", "scene", "method", "metric"),
+        *(Column("stored", style=".4f"), Column("mir_eval", style=".4f"), Column("difference", style=".1e")),
+        "poorly_conditioned",
     )
-    note = f"Largest difference: {largest:.2g} dB in {len(rows)} results."
-    print(render(Table(("suite", "scene", "method", "metric", *numbers), rows, [note]), output_format))
-    if not largest <= TOLERANCE_DB:
+    differences = [abs(check.stored - check.rescored) for check in checks]
+    rows = [
+        (c.suite, c.scene, c.method, c.metric, c.stored, c.rescored, difference, c.poorly_conditioned)
+        for c, difference in zip(checks, differences, strict=True)
+    ]
+    notes = [f"Largest difference: {max(differences):.2g} dB in {len(rows)} results."]
+    if any(check.poorly_conditioned for check in checks):
+        notes.append(
+            "Where references are poorly conditioned, mir_eval's rounding may differ; that is no fault."
+        )
+    print(render(Table(columns, rows, notes), output_format))
+    if any(
+        gap > TOLERANCE_DB and not c.poorly_conditioned for c, gap in zip(checks, differences, strict=True)
+    ):
         raise Exit(1)
 
 

@@ -17,7 +17,8 @@ from sepbench.scoring.comparison import Comparison
 from sepbench.scoring.definition import SeparationDefinition
 from sepbench.scoring.references import Reference, reduce_channels, select_references
 
-_NO_MIXTURE = "there is no mixture to improve on"
+_POOR_CONDITIONING = "the references are poorly conditioned"
+NO_MIXTURE = "there is no mixture to improve on"
 
 
 class SeparationScorer:
@@ -167,7 +168,7 @@ class SeparationScorer:
             yield from (f"estimate {index + 1} {fault}" for fault in faults if fault)
         if main.lost_dimensions >= POORLY_CONDITIONED:
             yield (
-                f"the references are poorly conditioned: about {main.lost_dimensions:.0f} of their delayed "
+                f"{POOR_CONDITIONING}: about {main.lost_dimensions:.0f} of their delayed "
                 "copies are redundant, so other scorers may give other values"
             )
 

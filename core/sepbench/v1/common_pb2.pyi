@@ -140,20 +140,22 @@ class AuditRequest(_message.Message):
 class AuditReport(_message.Message):
     __slots__ = ("checks",)
     class Check(_message.Message):
-        __slots__ = ("suite", "scene", "method", "metric", "stored", "rescored")
+        __slots__ = ("suite", "scene", "method", "metric", "stored", "rescored", "poorly_conditioned")
         SUITE_FIELD_NUMBER: _ClassVar[int]
         SCENE_FIELD_NUMBER: _ClassVar[int]
         METHOD_FIELD_NUMBER: _ClassVar[int]
         METRIC_FIELD_NUMBER: _ClassVar[int]
         STORED_FIELD_NUMBER: _ClassVar[int]
         RESCORED_FIELD_NUMBER: _ClassVar[int]
+        POORLY_CONDITIONED_FIELD_NUMBER: _ClassVar[int]
         suite: str
         scene: str
         method: str
         metric: str
         stored: float
         rescored: float
-        def __init__(self, suite: _Optional[str] = ..., scene: _Optional[str] = ..., method: _Optional[str] = ..., metric: _Optional[str] = ..., stored: _Optional[float] = ..., rescored: _Optional[float] = ...) -> None: ...
+        poorly_conditioned: bool
+        def __init__(self, suite: _Optional[str] = ..., scene: _Optional[str] = ..., method: _Optional[str] = ..., metric: _Optional[str] = ..., stored: _Optional[float] = ..., rescored: _Optional[float] = ..., poorly_conditioned: bool = ...) -> None: ...
     CHECKS_FIELD_NUMBER: _ClassVar[int]
     checks: _containers.RepeatedCompositeFieldContainer[AuditReport.Check]
     def __init__(self, checks: _Optional[_Iterable[_Union[AuditReport.Check, _Mapping]]] = ...) -> None: ...

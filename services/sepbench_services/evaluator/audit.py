@@ -12,6 +12,7 @@ from sepbench.errors import InputError
 from sepbench.scenes.scene import Scene
 from sepbench.scoring.catalogue import CAP_DB
 from sepbench.scoring.definition import SeparationDefinition
+from sepbench.scoring.scorer import POOR_CONDITIONING
 from sepbench.v1.common_pb2 import AuditReport, AuditRequest
 from sepbench_services.evaluator.scene_cache import SceneCache
 from sepbench_services.store.database import Store
@@ -36,9 +37,8 @@ def audit(store: Store, scenes: SceneCache, request: AuditRequest) -> AuditRepor
         output = load_output(store, job)
         if output is not None and isinstance(suite.definition, SeparationDefinition):
             (text,) = store.query(f"SELECT scores FROM details WHERE {IS_JOB}", job).fetchone()
-            pairs = _pairs(
-                suite.definition, scenes.get(job.scene).scene, output, Scores.model_validate_json(text)
-            )
+            stored = Scores.model_validate_json(text)
+            pairs = _pairs(suite.definition, scenes.get(job.scene).scene, output, stored)
             if worst := max(pairs, key=lambda pair: abs(pair[1] - pair[2]), default=None):
                 report.checks.add(
                     suite=suite.name,
@@ -47,6 +47,7 @@ def audit(store: Store, scenes: SceneCache, request: AuditRequest) -> AuditRepor
                     metric=worst[0],
                     stored=worst[1],
                     rescored=worst[2],
+                    poorly_conditioned=any(POOR_CONDITIONING in line for line in stored.diagnoses),
                 )
         if len(report.checks) == request.sample:
             break

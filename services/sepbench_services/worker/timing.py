@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import scipy.fft
@@ -25,9 +26,10 @@ def measure_look_ahead(mixture: Real, estimates: Real, separate: Callable[[Real]
     """How many samples ahead a change in the input shows in the output; None if over half the clip."""
     n_samples: int = mixture.shape[1]
     noise = (
-        4 * np.abs(mixture).max() * np.random.default_rng(0).uniform(-1, 1, mixture.shape).astype(np.float32)
+        16 * np.abs(mixture).max() * np.random.default_rng(0).uniform(-1, 1, mixture.shape).astype(np.float32)
     )
 
+    @cache
     def first_affected(change_at: int) -> int:
         changed = separate(np.concatenate([mixture[:, :change_at], noise[:, change_at:]], axis=1))
         if changed is None or changed.shape != estimates.shape:
@@ -48,4 +50,6 @@ def measure_look_ahead(mixture: Real, estimates: Real, separate: Callable[[Real]
     last = (
         probe + bisect_left(later, True, key=lambda change_at: first_affected(change_at) > first + slack) - 1
     )
-    return last - first_affected(last)
+    # A change just inside that edge is stronger, and is seen further back.
+    nearby = (last - step for step in (0, 2, 4, 8, 16, 32) if step <= slack)
+    return max(change_at - first_affected(change_at) for change_at in (probe, *nearby))
