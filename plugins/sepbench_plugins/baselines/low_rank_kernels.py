@@ -14,20 +14,41 @@ _ONE = np.float32(1)
 _LEAST_VARIANCE = np.float32(1e-15)  # its inverse square must fit in float32
 
 
-@kernel
 def likelihood_slopes(
     powers: Real, votes: Real, spatial: Real, bases: Real, activations: Real, learn_spatial: bool
-) -> tuple[Real, Real, Real]:
+) -> tuple[Real, ...]:
     """The slopes of the spatial weights (zero unless `learn_spatial`), the bases and the activations."""
+    # Arrays are made here, as each kind of allocation in a kernel is slow to compile.
+    factors = spatial, bases, activations
+    slopes = tuple(np.zeros((2, *factor.shape), np.float32) for factor in factors)
+    n_bins = len(votes)
+    scratch = tuple(
+        np.empty((*rows, n_bins), np.float32) for rows in ((len(spatial),), (2, powers.shape[1]), (2,))
+    )
+    _add_slopes(powers, votes, factors, spatial.T.copy(), learn_spatial, slopes, scratch)
+    return slopes
+
+
+def write_precisions(spatial: Real, bases: Real, activations: Real, precisions: Real) -> None:
+    """Write the reciprocal of each output's variance into `precisions`."""
+    _write_precisions(spatial.T.copy(), bases, activations, np.empty_like(bases[:, 0]), precisions)
+
+
+@kernel
+def _add_slopes(
+    powers: Real,
+    votes: Real,
+    factors: tuple[Real, ...],
+    mixing: Real,
+    learn_spatial: bool,
+    slopes: tuple[Real, ...],
+    scratch: tuple[Real, ...],
+) -> None:
+    spatial, bases, activations = factors
+    spatial_slopes, basis_slopes, activation_slopes = slopes
+    variances, by_output, by_source = scratch
     n_frames, n_channels, n_bins = powers.shape
     n_sources, n_components, _ = bases.shape
-    spatial_slopes = np.zeros((2, n_sources, n_channels), np.float32)
-    basis_slopes = np.zeros((2, n_sources, n_components, n_bins), np.float32)
-    activation_slopes = np.empty((2, n_frames, n_sources, n_components), np.float32)
-    variances = np.empty((n_sources, n_bins), np.float32)
-    by_output = np.empty((2, n_channels, n_bins), np.float32)
-    by_source = np.empty((2, n_bins), np.float32)
-    mixing = spatial.T.copy()
     for t in range(n_frames):
         _frame_precisions(mixing, bases, activations[t], variances, by_output[1])
         for m in range(n_channels):
@@ -51,14 +72,12 @@ def likelihood_slopes(
                     basis_slopes[0, n, k, f] += activation * by_source[0, f]
                     basis_slopes[1, n, k, f] += activation * by_source[1, f]
                 activation_slopes[0, t, n, k], activation_slopes[1, t, n, k] = up, down
-    return spatial_slopes, basis_slopes, activation_slopes
 
 
 @kernel
-def write_precisions(spatial: Real, bases: Real, activations: Real, precisions: Real) -> None:
-    """Write the reciprocal of each output's variance into `precisions`."""
-    variances = np.empty((len(bases), bases.shape[2]), np.float32)
-    mixing = spatial.T.copy()
+def _write_precisions(
+    mixing: Real, bases: Real, activations: Real, variances: Real, precisions: Real
+) -> None:
     for t in range(len(activations)):
         _frame_precisions(mixing, bases, activations[t], variances, precisions[t])
 

@@ -10,7 +10,7 @@ from sepbench.plugin import InputError
 
 SpectralMethod = Callable[[Complex], Complex]  # (channels, bins, frames) to (sources, bins, frames)
 
-_BREAKDOWN = "the library broke down, as it does on a dead or duplicated channel or an empty bin"
+_BREAKDOWN = "the library broke down (a dead or duplicated channel, an empty bin or too short a clip?)"
 
 
 def run_on_spectra(method: SpectralMethod, mixture: Real, stft: Stft) -> Real:
