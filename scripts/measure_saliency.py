@@ -11,14 +11,14 @@ from scipy.stats import spearmanr
 
 import sepbench
 from sepbench.arrays import Real
-from sepbench.saliency import attend_first, default_model, learn
+from sepbench.saliency import attend_first, learn
 from sepbench.saliency.frames import RATE, frame_power
 from sepbench.suites.library import Library
 from sepbench.suites.loading import load_suite
 from sepbench.suites.mixes import MixTable
 from sepbench_plugins.saliency.features import Bands
 
-SPACES = {"head": {}, "room": {"room": {"rt60": 0.3}}}
+SPACES = ({"space": "head"}, {"room": {"rt60": 0.3}})
 AZIMUTHS = ([-30, 40], [50, -10], [0, 60])
 
 
@@ -49,23 +49,24 @@ def report_attention(corpus: Path, method: str) -> None:
     """How often the shipped model puts the talker first, of a talker and one other sound."""
     picks = defaultdict(list)
     for kind, talker, estimates in separations(corpus, method):
-        first = attend_first(estimates, RATE, "speech", default_model())[0]
-        best = max(estimates, key=lambda estimate: abs(np.corrcoef(estimate, talker)[0, 1]))
-        for key in (kind, "all"):
-            picks[key].append(np.array_equal(first, best))
+        first = attend_first(estimates, RATE, "speech")[0]
+        shares = np.corrcoef(talker, estimates)[0, 1:] ** 2  # of each estimate's power
+        separated = shares.max() > 0.5 > shares.min()
+        for key in (kind, "all", "all, separated" if separated else "all, not separated"):
+            picks[key].append(np.array_equal(first, estimates[shares.argmax()]))
     for kind, right in sorted(picks.items()):
         print(f"talker first against {kind}: {sum(right)} of {len(right)}")
 
 
 def separations(corpus: Path, method: str) -> Iterator[tuple[str, Real, Real]]:
-    """The other sound's kind, the talker's image and the estimates: four talkers a sound, in each space."""
+    """The other sound's kind, the talker's image and the estimates: every talker with every sound, in each space."""
     library = Library(Path(), {"corpus": corpus})
     others = [(label, path) for label, paths in library.corpus.events.items() for path in paths]
     for stems in library.corpus.songs.values():
         others += [("singing" if "vocals" in stem.name else "music", stem) for stem in stems]
-    speakers, azimuths = cycle(library.corpus.speakers), cycle(AZIMUTHS)
-    for (kind, other), space, _ in product(others, SPACES.values(), range(4)):
-        files = [str(next(speakers).clips[0]), str(other)]
+    azimuths = cycle(AZIMUTHS)
+    for (kind, other), space, speaker in product(others, SPACES, library.corpus.speakers):
+        files = [str(speaker.clips[0]), str(other)]
         table = MixTable.model_validate({"files": files, "azimuths": next(azimuths), **space})
         scene = next(table.expand(library)).recipe.render(library.locate)
         yield kind, scene.images[0, 0], sepbench.separate(scene.problem.mixture, RATE, method)
@@ -74,7 +75,7 @@ def separations(corpus: Path, method: str) -> Iterator[tuple[str, Real, Real]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--method", default="auxiva", help="the separation method before --attend")
+    parser.add_argument("--method", default="auto", help="the separation method before --attend")
     arguments = parser.parse_args()
     report_curves(arguments.corpus)
     report_attention(arguments.corpus, arguments.method)

@@ -1,6 +1,7 @@
 """A learned saliency model, and its curves over recordings of any length."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -56,13 +57,16 @@ class Model:
         """`curve` a minute at a time, for a recording of which `read(start, stop)` gives any samples."""
         self.require_class(attend)
         rate = as_sample_rate(sample_rate)
-        for start in range(0, -(-n_samples // rate), _BLOCK):
+        starts = range(0, -(-n_samples // rate), _BLOCK)
+
+        def with_context(start: int) -> Real:
+            audio = read(max(start - _CONTEXT, 0) * rate, min((start + _BLOCK + _CONTEXT) * rate, n_samples))
+            return as_clip(audio, rate, "the signal")
+
+        for start, clip in zip(starts, _read_ahead(with_context, starts), strict=True):
             lead = min(start, _CONTEXT)
-            audio = read((start - lead) * rate, min((start + _BLOCK + _CONTEXT) * rate, n_samples))
-            clip = as_clip(audio, rate, "the signal")
-            is_last = (start + _BLOCK) * rate >= n_samples
-            kept = slice(round(lead * FRAME_RATE), None if is_last else round((lead + _BLOCK) * FRAME_RATE))
-            values = self._values(clip, attend, min(rate, RATE) / 2)[kept]
+            stop = None if start == starts[-1] else round((lead + _BLOCK) * FRAME_RATE)
+            values = self._values(clip, attend, min(rate, RATE) / 2)[round(lead * FRAME_RATE) : stop]
             seconds = start + np.arange(len(values)) / FRAME_RATE
             yield Block(clip[lead * RATE : (lead + _BLOCK) * RATE], Curve(seconds, values))
 
@@ -86,3 +90,14 @@ class Model:
             )
         require_finite(values, "the method's output")
         return values
+
+
+def _read_ahead(read: Callable[[int], Real], starts: range) -> Iterator[Real]:
+    """Decoding and resampling can cost as much as the method, so the next block is read meanwhile."""
+    with ThreadPoolExecutor(1) as reader:
+        clip = read(starts[0])
+        for start in starts[1:]:
+            following = reader.submit(read, start)
+            yield clip
+            clip = following.result()
+        yield clip
