@@ -13,6 +13,7 @@ import numpy as np
 
 import sepbench
 from benchmarks.harness import Measurement, best_time, peak_mb
+from sepbench.metrics import bss_eval_sources
 from sepbench.plugin import Problem
 from sepbench.suites.loading import load_suite
 
@@ -80,4 +81,4 @@ def _time(method: str, problem: Problem, references: Any, n_iter: int) -> tuple[
     _separate(method, Problem(problem.mixture[:2, :16000], problem.sample_rate, 2), 1)
     outputs = []
     seconds = best_time(lambda: outputs.append(_separate(method, problem, n_iter)))
-    return seconds, sepbench.score(references, outputs[0], problem.sample_rate).mean("sdr")
+    return seconds, bss_eval_sources(references, outputs[0])[0].mean()
