@@ -7,6 +7,7 @@ from sepbench.arrays import Real
 from sepbench.dsp.stft import FrameLength, Hop
 from sepbench.plugin import InputError, Iterations, Param, separator
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, choose_stft
+from sepbench_plugins.pds.band import leading_band
 from sepbench_plugins.pds.parameters import (
     Delta,
     Floor,
@@ -34,8 +35,8 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "speech": Preset(0.4, 0.15, 0.45, replace(TUNED, lambda1=0.88, kappa=1.12)),
-    "music": Preset(0.3, 0.3, 0.4, replace(TUNED, lambda2=0.05, delta=0.3)),
+    "speech": Preset(0.45, 0.15, 0.4, replace(TUNED, lambda1=0.88, kappa=1.12)),
+    "music": Preset(0.2, 0.35, 0.45, replace(TUNED, lambda2=0.05, delta=0.3)),
 }
 
 
@@ -75,10 +76,11 @@ def integrated_iva(
         raise InputError("one of frequency_weight, time_weight and doa_weight must be above zero, got none")
     stft = choose_stft(sample_rate, n_fft, hop)
     spectra = stft.forward(mixture)
+    band = leading_band(spectra, stft.frequencies(sample_rate))
     settings = choose_settings(
         values,
         chosen.tuned,
-        spectra,
+        band.spectra,
         lambda1=lambda1,
         lambda2=lambda2,
         kappa=kappa,
@@ -87,14 +89,5 @@ def integrated_iva(
         tolerance=tolerance,
         relaxation=relaxation,
     )
-    images = separate_sparse(
-        spectra,
-        stft.frequencies(sample_rate),
-        n_sources,
-        geometry,
-        weights,
-        settings,
-        n_iter,
-        own_duals=own_duals,
-    )
+    images = separate_sparse(spectra, band, n_sources, geometry, weights, settings, n_iter, own_duals)
     return stft.inverse(images, mixture.shape[1])

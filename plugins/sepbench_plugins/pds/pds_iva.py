@@ -10,6 +10,7 @@ from sepbench.dsp.primal_dual import Mask, separate_spectra, shrinkage
 from sepbench.dsp.stft import FrameLength, Hop
 from sepbench.plugin import Iterations, separator
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, choose_stft
+from sepbench_plugins.pds.band import leading_band
 from sepbench_plugins.pds.parameters import RELAXATION, Lambda1
 
 
@@ -27,8 +28,12 @@ def pds_iva(
     """Laplace IVA by primal-dual splitting."""
     stft = choose_stft(sample_rate, n_fft, hop)
     spectra = stft.forward(mixture)
-    threshold = default_threshold(*spectra.shape[1:]) if lambda1 is None else lambda1
-    images = separate_spectra(spectra, n_sources, [laplace_mask(threshold)], n_iter, relaxation=relaxation)
+    if lambda1 is None:
+        _, n_bins, n_frames = leading_band(spectra, stft.frequencies(sample_rate)).spectra.shape
+        mask = laplace_mask(default_threshold(n_bins, n_frames), n_bins)
+    else:
+        mask = laplace_mask(lambda1)
+    images = separate_spectra(spectra, n_sources, [mask], n_iter, relaxation=relaxation)
     return stft.inverse(images, mixture.shape[1])
 
 
@@ -37,11 +42,12 @@ def default_threshold(n_bins: int, n_frames: int) -> float:
     return 0.55 * math.sqrt(n_bins / n_frames)
 
 
-def laplace_mask(threshold: float) -> Mask:
-    """The prox of `threshold` times the sum of the frames' norms."""
+def laplace_mask(threshold: float, n_bins: int | None = None) -> Mask:
+    """The prox of `threshold` times the sum of the frames' norms, measured on the lowest `n_bins` or all."""
 
     def mask(magnitudes: Real) -> Real:
-        norms = np.sqrt(np.vecdot(magnitudes, magnitudes, axis=1))
+        band = magnitudes[:, :n_bins]
+        norms = np.sqrt(np.vecdot(band, band, axis=1))
         return shrinkage(norms, threshold)[:, None]
 
     return mask

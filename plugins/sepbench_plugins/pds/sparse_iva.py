@@ -7,6 +7,7 @@ from sepbench.arrays import Real
 from sepbench.dsp.stft import FrameLength, Hop
 from sepbench.plugin import Iterations, Param, separator
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, choose_stft
+from sepbench_plugins.pds.band import leading_band
 from sepbench_plugins.pds.parameters import (
     Delta,
     Floor,
@@ -21,9 +22,9 @@ from sepbench_plugins.pds.ushijima import TUNED, Settings, Sparseness, choose_se
 
 SETTINGS: dict[Sparseness, Settings] = {
     "frequency": replace(TUNED, delta=0.15),
-    "time": replace(TUNED, delta=0, floor=0.19),
-    "doa-separate": TUNED,
-    "doa-shared": replace(TUNED, tolerance=0.3),
+    "time": replace(TUNED, lambda1=1, delta=0, floor=0.25),
+    "doa-separate": replace(TUNED, lambda1=1, kappa=1.14, floor=0.27),
+    "doa-shared": replace(TUNED, tolerance=0.4, floor=0.17),
 }
 
 
@@ -49,10 +50,11 @@ def sparse_iva(
     """IVA with a mask that uses sparseness in frequency, in time or in direction."""
     stft = choose_stft(sample_rate, n_fft, hop)
     spectra = stft.forward(mixture)
+    band = leading_band(spectra, stft.frequencies(sample_rate))
     settings = choose_settings(
         values,
         SETTINGS[mask],
-        spectra,
+        band.spectra,
         lambda1=lambda1,
         lambda2=lambda2,
         kappa=kappa,
@@ -61,6 +63,5 @@ def sparse_iva(
         tolerance=tolerance,
         relaxation=relaxation,
     )
-    frequencies = stft.frequencies(sample_rate)
-    images = separate_sparse(spectra, frequencies, n_sources, geometry, {mask: 1}, settings, n_iter)
+    images = separate_sparse(spectra, band, n_sources, geometry, {mask: 1}, settings, n_iter)
     return stft.inverse(images, mixture.shape[1])

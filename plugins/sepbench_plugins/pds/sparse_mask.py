@@ -14,15 +14,17 @@ _TINY = np.finfo(np.float32).tiny
 def sparse_mask(
     thetas: Sequence[Real],
     shares: Sequence[float],
+    n_bins: int,
     lambda1: float,
     lambda2: float,
     kappa: float,
     floor: float,
 ) -> Mask:
-    """The mean of eq 9 over the weights `thetas`, each broadcasting to `(sources, bins, frames)`.
+    """The mean of eq 9 over the weights `thetas`, each broadcasting to `(sources, n_bins, frames)`.
 
     Args:
         shares: One for each of `thetas`, with a sum of 1.
+        n_bins: How many of the lowest bins make up a frame's norm.
         floor: The least gain of a frame. At zero, a muted frame's dual variable grows undamped.
     """
     # Frames before bins, as the solver lays them out.
@@ -35,7 +37,7 @@ def sparse_mask(
         _firm_threshold(points, point_threshold, _boost(shrinkage(points.max(), lambda2), kappa), powers)
         frame_gains = np.full(points.shape[:2], floor, np.float32)
         for theta, share in zip(rows, shares, strict=True):
-            gains = shrinkage(np.sqrt(_weighted_sums(powers, theta)), lambda1)
+            gains = shrinkage(np.sqrt(_weighted_sums(powers[..., :n_bins], theta)), lambda1)
             frame_gains += (1 - floor) * share * np.minimum(_boost(gains.max(), kappa) * gains, 1)
         points *= frame_gains[..., None]
         return points.swapaxes(1, 2)

@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from sepbench.arrays import Complex, Real
 from sepbench.dsp.primal_dual import separate_spectra
+from sepbench_plugins.pds.band import Band
 from sepbench_plugins.pds.sparse_mask import sparse_mask
 from sepbench_plugins.pds.sparseness import (
     direction_weights,
@@ -51,28 +52,27 @@ def choose_settings(values: str, tuned: Settings, spectra: Complex, **given: flo
 
 def separate_sparse(
     spectra: Complex,
-    frequencies: Real,
+    band: Band,
     n_sources: int,
     geometry: Real | None,
     weights: Mapping[Sparseness, float],
     settings: Settings,
     n_iter: int,
-    *,
     own_duals: bool = False,
 ) -> Complex:
     """The images that eq 17 gives: with the mean of the terms' masks, or a dual variable for each term."""
 
     def theta(kind: Sparseness) -> Real:
         if kind == "frequency":
-            return frequency_weights(spectra, settings.delta, settings.frequency_exponent)
+            return frequency_weights(band.spectra, settings.delta, settings.frequency_exponent)
         if kind == "time":
-            return time_weights(spectra, settings.delta)
-        near = points_near_sources(spectra, frequencies, n_sources, geometry, settings.tolerance)
+            return time_weights(band.spectra, settings.delta)
+        near = points_near_sources(band.spectra, band.frequencies, n_sources, geometry, settings.tolerance)
         return direction_weights(near if kind == "doa-separate" else near.any(axis=0)[None])  # eq 16
 
     thetas = [theta(kind) for kind, weight in weights.items() if weight]
     shares = [weight / sum(weights.values()) for weight in weights.values() if weight]
-    shape = settings.lambda1, settings.lambda2, settings.kappa, settings.floor
+    shape = len(band.frequencies), settings.lambda1, settings.lambda2, settings.kappa, settings.floor
     if own_duals:
         terms, term_weights = [sparse_mask([each], [1], *shape) for each in thetas], shares
     else:
