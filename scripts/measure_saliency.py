@@ -59,7 +59,7 @@ def report_attention(corpus: Path, method: str) -> None:
 
 
 def separations(corpus: Path, method: str) -> Iterator[tuple[str, Real, Real]]:
-    """The other sound's kind, the talker's image and the estimates: every talker with every sound, in each space."""
+    """Every talker with every sound, in each space: the sound's kind, the talker's image, the estimates."""
     library = Library(Path(), {"corpus": corpus})
     others = [(label, path) for label, paths in library.corpus.events.items() for path in paths]
     for stems in library.corpus.songs.values():

@@ -1,7 +1,6 @@
 """Auditory saliency: which moments of a recording stand out, or belong to a chosen class of sound.
 
-model = learn({"speech": [clip, ...], "dog": [...]}, sample_rate)
-seconds, values = model.curve(signal, sample_rate, attend="dog")
+`learn` gives a `Model`, whose `curve` maps a recording. `detector` declares a plugin.
 """
 
 from importlib import import_module

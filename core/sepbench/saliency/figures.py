@@ -59,7 +59,7 @@ class MapFigure:
 
 
 def atoms_figure(model: Model) -> Figure:
-    """For each class, the spectra of its most used atoms and every atom's usage: the paper's Figures 3 and 4."""
+    """For each class, its most used atoms and every atom's usage: the paper's Figures 3 and 4."""
     classes = [name for name in model.classes if f"class/{name}/atoms" in model.learned][:_CLASSES_SHOWN]
     if not classes:
         raise InputError(f"a model of method {model.method!r} has no atoms to draw")

@@ -95,7 +95,7 @@ def _on_frames(output: Real, frame_seconds: Real) -> Real:
         raise InputError("the curve's first row must be seconds, in increasing order")
     if max(abs(seconds[0]), abs(seconds[-1] - frame_seconds[-1])) > _LONGEST_UNCOVERED:
         raise InputError(
-            f"the curve must span the scene's {frame_seconds[-1]:g} s, got {seconds[0]:g} to {seconds[-1]:g} s"
+            f"the curve must span 0 to {frame_seconds[-1]:g} s, got {seconds[0]:g} to {seconds[-1]:g} s"
         )
     on_frames: Real = np.interp(frame_seconds, seconds, values)
     return on_frames

@@ -19,13 +19,14 @@ _FLOOR = 1e-10
 def kayser(clip: Real) -> Real:
     """Centre-surround contrast of intensity, frequency and time, whatever the class attended to."""
     spectrogram = np.log(mel_power(unit_peak(clip)) + _FLOOR)
+    spectrogram[0] = spectrogram[:2].max(axis=0)  # half of it is padding, which would make the next an onset
     pyramids = zip(*(_features(spectrogram, scale) for scale in _SCALES), strict=True)
     saliency_map = sum(
         _promote_lone_peaks(np.maximum(centre - surround, 0))
         for pyramid in pyramids
         for centre, surround in combinations(pyramid, 2)
     )
-    curve: Real = np.mean(saliency_map, axis=1)
+    curve: Real = np.max(saliency_map, axis=1)
     return curve
 
 
