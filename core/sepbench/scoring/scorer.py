@@ -17,8 +17,8 @@ from sepbench.scoring.comparison import Comparison
 from sepbench.scoring.definition import SeparationDefinition
 from sepbench.scoring.references import Reference, reduce_channels, select_references
 
-_POOR_CONDITIONING = "the references are poorly conditioned"
-NO_MIXTURE = "there is no mixture to improve on"
+POOR_CONDITIONING = "the references are poorly conditioned"
+_NO_MIXTURE = "there is no mixture to improve on"
 
 
 class SeparationScorer:
