@@ -28,7 +28,8 @@ def spectrogram(signal: Real) -> Real:
 
 def band_means(spectra: Real) -> Real:
     """`(frames, 257)` to `(frames, bands)`. Each filter takes a mean, so that white noise stays flat."""
-    return spectra @ _AVERAGING_FILTERS.T
+    means: Real = spectra @ _AVERAGING_FILTERS.T
+    return means
 
 
 def mel_power(signal: Real) -> Real:

@@ -14,4 +14,4 @@ def coloured_noise(n_samples: int, slope: float, rng: np.random.Generator) -> Re
     n_fft = 1 << n_samples.bit_length()
     gains = np.maximum(np.fft.rfftfreq(n_fft, 1 / RATE), _CORNER) ** (-slope / 2)
     noise = np.fft.irfft(np.fft.rfft(rng.standard_normal(n_fft)) * gains)[:n_samples]
-    return (noise / np.sqrt(np.mean(noise**2))).astype(np.float32)
+    return np.asarray(noise / np.sqrt(np.mean(noise**2)), np.float32)

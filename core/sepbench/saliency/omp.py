@@ -48,7 +48,8 @@ def omp(signals: Real, atoms: Real, sparsity: int) -> SparseCode:
     for start in range(0, len(signals), _BLOCK):
         block = slice(start, start + _BLOCK)
         correlations = signals[block] @ columns
-        _pursue(correlations, correlations.view(np.int32), gram, *(part[block] for part in code))
+        bits = correlations.view(np.int32)
+        _pursue(correlations, bits, gram, code.indices[block], code.weights[block], code.residuals[block])
     return code
 
 
@@ -94,5 +95,5 @@ def _largest_magnitude(bits: Integer, row: int) -> int:
     """Floats without their sign bit sort as integers do, and only integer maxima vectorise."""
     largest = 0
     for column in range(bits.shape[1]):
-        largest = max(largest, (np.int64(bits[row, column] & 0x7FFFFFFF) << 32) - column)
+        largest = max(largest, ((bits[row, column] & 0x7FFFFFFF) << 32) - column)
     return -largest & 0xFFFFFFFF

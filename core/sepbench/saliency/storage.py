@@ -42,7 +42,7 @@ def write_model(path: Path, header: Header, learned: Learned) -> None:
 def read_model(path: Path) -> tuple[Header, Learned]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if (size := sum(member.file_size for member in archive.zip.infolist())) > MAX_BYTES:
+            if (size := sum(member.file_size for member in zipfile.ZipFile(file).infolist())) > MAX_BYTES:
                 raise InputError(f"{path} unpacks to {size:,} bytes, and a model's limit is {MAX_BYTES:,}")
             fields = json.loads(bytes(archive["header"]))
             if fields["version"] != VERSION:

@@ -57,7 +57,7 @@ def _variants(
     for octaves in _OCTAVE_SHIFTS:
         shifted = resample(clip, RATE * 2**octaves, RATE)
         kept = active(frame_power(shifted))
-        noise = np.resize(noises[rng.integers(len(noises))], len(shifted))
+        noise = np.resize(noises[int(rng.integers(len(noises)))], len(shifted))
         yield Bands.of(shifted), kept
         yield Bands.of(shifted + noise * 10 ** (-rng.uniform(*_TRAINING_SNR) / 20)), kept
 
