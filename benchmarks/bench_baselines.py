@@ -41,16 +41,18 @@ room = {{ rt60 = 0.2, distance = 1.2, array = {array} }}
 
 def measure(data: Path) -> Iterator[Measurement]:
     for n_channels, n_sources, seconds, methods in INPUTS:
-        problem, references = _render(data, n_channels, n_sources, seconds)
+        problem, references = render_ring(data, n_channels, n_sources, seconds)
         size = f"{n_channels} channels, {n_sources} sources, {seconds} s"
         for method, n_iter in methods:
             target = 3 if n_channels > 2 else 8 if method == "auxiva" else 5
-            ours, peers = (_time(name, problem, references, n_iter) for name in (method, PEERS[method]))
+            ours, peers = (
+                time_and_score(name, problem, references, n_iter) for name in (method, PEERS[method])
+            )
             yield Measurement(
                 f"{method}, {n_iter} iterations",
                 size,
                 ours[0],
-                peak_mb=peak_mb(partial(_separate, method, problem, n_iter)),
+                peak_mb=peak_mb(partial(run_method, method, problem, n_iter)),
                 peer=PEERS[method],
                 peer_seconds=peers[0],
                 target=f"{target}x",
@@ -59,7 +61,7 @@ def measure(data: Path) -> Iterator[Measurement]:
             )
 
 
-def _render(data: Path, n_channels: int, n_sources: int, seconds: int) -> tuple[Problem, Any]:
+def render_ring(data: Path, n_channels: int, n_sources: int, seconds: int) -> tuple[Problem, Any]:
     """Talkers around a ring of microphones 8 cm across, and their images at the first."""
     angles = 2 * np.pi * np.arange(n_channels) / n_channels
     ring = 0.04 * np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1)
@@ -72,13 +74,13 @@ def _render(data: Path, n_channels: int, n_sources: int, seconds: int) -> tuple[
     return scene.problem, scene.images[:, 0]
 
 
-def _separate(method: str, problem: Problem, n_iter: int) -> Any:
+def run_method(method: str, problem: Problem, n_iter: int) -> Any:
     return sepbench.separate(problem.mixture, problem.sample_rate, method, problem.n_sources, n_iter=n_iter)
 
 
-def _time(method: str, problem: Problem, references: Any, n_iter: int) -> tuple[float, float]:
+def time_and_score(method: str, problem: Problem, references: Any, n_iter: int) -> tuple[float, float]:
     """Seconds, without imports or compilation, and the mean SDR."""
-    _separate(method, Problem(problem.mixture[:2, :16000], problem.sample_rate, 2), 1)
+    run_method(method, Problem(problem.mixture[:2, :16000], problem.sample_rate, 2), 1)
     outputs = []
-    seconds = best_time(lambda: outputs.append(_separate(method, problem, n_iter)))
+    seconds = best_time(lambda: outputs.append(run_method(method, problem, n_iter)))
     return seconds, bss_eval_sources(references, outputs[0])[0].mean()

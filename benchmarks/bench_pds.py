@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.bench_baselines import _render, _separate, _time
+from benchmarks.bench_baselines import render_ring, run_method, time_and_score
 from benchmarks.harness import Measurement, peak_mb
 
 # Channels (as many as sources), seconds and iterations: few where ssspy would take minutes.
@@ -14,21 +14,21 @@ WITHOUT_A_PEER = ("sparse-iva", "integrated-iva")
 
 def measure(data: Path) -> Iterator[Measurement]:
     for n_channels, duration, n_iter in INPUTS:
-        problem, references = _render(data, n_channels, n_channels, duration)
+        problem, references = render_ring(data, n_channels, n_channels, duration)
         target = 5 if n_channels == 2 else 3
         for method in ("pds-iva", "hva", *WITHOUT_A_PEER):
-            seconds, sdr = _time(method, problem, references, n_iter)
+            seconds, sdr = time_and_score(method, problem, references, n_iter)
             row = partial(
                 Measurement,
                 f"{method}, {n_iter} iterations",
                 f"{n_channels} channels, {duration} s",
                 seconds,
-                peak_mb=peak_mb(partial(_separate, method, problem, 2)),
+                peak_mb=peak_mb(partial(run_method, method, problem, 2)),
             )
             if method in WITHOUT_A_PEER:
                 yield row(note=f"SDR {sdr:.1f} dB")
                 continue
-            peer_seconds, peer_sdr = _time(f"ssspy-{method}", problem, references, n_iter)
+            peer_seconds, peer_sdr = time_and_score(f"ssspy-{method}", problem, references, n_iter)
             yield row(
                 peer=f"ssspy-{method}",
                 peer_seconds=peer_seconds,

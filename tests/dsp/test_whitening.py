@@ -61,3 +61,9 @@ def test_identical_sources_share_an_image_and_a_silent_one_has_none():
     signal = noise(1000).real
     images = project_back(np.stack([signal, -3 * signal, 0 * signal]), 2 * signal)
     assert_allclose(images, [signal, signal, 0 * signal], atol=1e-3)
+
+
+def test_nearly_identical_sources_do_not_give_loud_images_that_cancel():
+    first, second = noise(2, 1000).real
+    images = project_back(np.stack([first, first + 1e-3 * second]), first + second)
+    assert np.linalg.norm(images) < np.linalg.norm(first + second)

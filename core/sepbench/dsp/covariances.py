@@ -119,12 +119,20 @@ def _add_dots(products: Real, matrices: Real, dots: Real) -> None:
 @kernel
 def _add_weighted(products: Real, weights: Real, sums: Real) -> None:
     n_frames, n_entries, n_bins = products.shape
-    for start in range(0, n_frames, _BLOCK_FRAMES):
+    n_grouped = n_frames - n_frames % 4  # four frames a pass save most of the traffic to `sums`
+    for start in range(0, n_grouped, _BLOCK_FRAMES):
         for entry in range(n_entries):
-            for n in range(len(sums)):
-                for t in range(start, min(start + _BLOCK_FRAMES, n_frames)):
+            for t in range(start, min(start + _BLOCK_FRAMES, n_grouped), 4):
+                w, p = weights[t : t + 4], products[t : t + 4]
+                for n in range(len(sums)):
                     for f in range(n_bins):
-                        sums[n, entry, f] += weights[t, n, f] * products[t, entry, f]
+                        pair = w[0, n, f] * p[0, entry, f] + w[1, n, f] * p[1, entry, f]
+                        sums[n, entry, f] += pair + w[2, n, f] * p[2, entry, f] + w[3, n, f] * p[3, entry, f]
+    for entry in range(n_entries):
+        for n in range(len(sums)):
+            for t in range(n_grouped, n_frames):
+                for f in range(n_bins):
+                    sums[n, entry, f] += weights[t, n, f] * products[t, entry, f]
 
 
 @kernel

@@ -12,7 +12,7 @@ from sepbench_plugins.baselines.analysis import analyse
 from sepbench_plugins.baselines.settings import MAX_CHANNELS, OverIva, SourceModel, choose_stft
 
 _EXPONENTS = {"laplace": -0.5, "gauss": -1.0}  # a frame's weight is its power raised to this
-_LEAST_POWER = 1e-9  # relative to the source's mean
+_LEAST_SHARE = 1e-12  # of a source's power, in one frame
 
 
 @separator(min_channels=2, max_channels=MAX_CHANNELS, determined=True, normalise=True)
@@ -41,10 +41,10 @@ def fit_auxiva(
 
     `votes`, as from `bin_votes`, weigh the bins in each frame's power.
     """
-    gains = 1 if votes is None else np.sqrt(votes)[:, None, None]
+    gains = 1 if votes is None else np.sqrt(votes).astype(np.complex64)[:, None, None]
     for _ in range(n_iter):
         powers = frame_powers(products, demixer * gains)
-        relative = powers / (powers.mean(axis=0) + np.finfo(np.float32).tiny)
-        weights = np.maximum(relative, _LEAST_POWER) ** _EXPONENTS[model]
+        shares = powers / (powers.sum(axis=0) + np.finfo(np.float32).tiny)
+        weights = np.maximum(shares, _LEAST_SHARE) ** _EXPONENTS[model]
         demixer = iterative_projection(demixer, weighted_covariances(products, weights))
     return demixer

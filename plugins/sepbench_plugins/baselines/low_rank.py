@@ -118,12 +118,12 @@ def _normalised(model: LowRankModel) -> LowRankModel:
     """The same model, with the scales that it leaves free moved into the activations, lest they drift."""
     demixer, spatial, bases, activations = model
     rows = demixer.transpose(1, 2, 0)
-    row_powers = np.square(np.abs(rows)).sum(axis=1) + _TINY
+    row_powers = (rows * rows.conj()).sum(axis=1).real + _TINY
     bin_levels = row_powers.sum(axis=0)
-    output_levels = (row_powers / bin_levels).mean(axis=1)
+    output_levels = row_powers @ (1 / bin_levels) / len(bin_levels)
     demixer = (rows * (1 / np.sqrt(output_levels[:, None, None] * bin_levels))).transpose(2, 0, 1)
     spatial, bases = spatial / output_levels, bases / bin_levels
-    source_levels, basis_levels = spatial.sum(axis=1, keepdims=True), bases.mean(axis=2)
+    source_levels, basis_levels = spatial.sum(axis=1, keepdims=True), bases.sum(axis=2) / len(bin_levels)
     return LowRankModel(
         demixer,
         spatial / source_levels,
