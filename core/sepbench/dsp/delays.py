@@ -36,7 +36,8 @@ def point_delays(first: Complex, second: Complex, frequencies: Real) -> Real:
     A delay of more than half a bin's period is aliased to a shorter one.
     """
     per_radian = np.divide(1, 2 * np.pi * frequencies, out=np.zeros(len(frequencies)), where=frequencies > 0)
-    return np.angle(first * second.conj()) * per_radian[:, None].astype(np.float32)
+    delays: Real = np.angle(first * second.conj()) * per_radian[:, None].astype(np.float32)
+    return delays
 
 
 def azimuths(delays: Real, geometry: Real) -> Real:
@@ -50,7 +51,8 @@ def azimuths(delays: Real, geometry: Real) -> Real:
     if len(extents) < 2 or extents[1] <= 1e-3 * extents[0]:
         across = axes[1] if axes[1, 1] >= 0 else -axes[1]
         towards = towards + np.sqrt(np.maximum(1 - np.sum(towards**2, -1, keepdims=True), 0)) * across
-    return np.degrees(np.arctan2(towards[..., 0], towards[..., 1]))
+    degrees: Real = np.degrees(np.arctan2(towards[..., 0], towards[..., 1]))
+    return degrees
 
 
 def fit_delays(cross: Complex, frequencies: Real, max_delay: float = DEFAULT_MAX_DELAY) -> Real:
@@ -61,7 +63,8 @@ def fit_delays(cross: Complex, frequencies: Real, max_delay: float = DEFAULT_MAX
     n_lags = 2 * (len(frequencies) - 1) * _STEPS_PER_SAMPLE
     delays = _candidate_delays(frequencies, max_delay)
     lags = np.rint(delays * n_lags * frequencies[1]).astype(np.intp)
-    return delays[np.fft.irfft(cross, n_lags)[..., lags].argmax(-1)]
+    best: Real = delays[np.fft.irfft(cross, n_lags)[..., lags].argmax(-1)]
+    return best
 
 
 def find_delays(
@@ -99,8 +102,10 @@ def _candidate_delays(frequencies: Real, max_delay: float) -> Real:
     step = 1 / (2 * frequencies[-1] * _STEPS_PER_SAMPLE)
     reach = int(min(max_delay, 0.25 / frequencies[1]) / step)
     steps = np.arange(-reach, reach + 1)
-    return steps[np.argsort(np.abs(steps), kind="stable")] * step
+    delays: Real = steps[np.argsort(np.abs(steps), kind="stable")] * step
+    return delays
 
 
 def _phase_cells(phases: Real) -> Integer:
-    return np.rint(phases * (_PHASE_CELLS / (2 * np.pi))).astype(np.intp) & (_PHASE_CELLS - 1)
+    cells: Integer = np.rint(phases * (_PHASE_CELLS / (2 * np.pi))).astype(np.intp) & (_PHASE_CELLS - 1)
+    return cells

@@ -72,7 +72,8 @@ def peak_angles(angles: Real, weights: Real, n_peaks: int) -> Real:
     inside = np.clip(cells, 0, len(_GRID) - 1)
     density = row_histograms(inside.astype(np.intp), weights * (cells == inside), len(_GRID))
     peaks = _GRID[np.sort(projection_peaks(unit_vectors(_GRID), density, n_peaks, _GRID_RHO))]
-    return (centre + (peaks - 0.5) * span).astype(np.float32)
+    found: Real = (centre + (peaks - 0.5) * span).astype(np.float32)
+    return found
 
 
 def projection_lines(lines: Real, weights: Real, n_lines: int) -> Real:
@@ -82,7 +83,7 @@ def projection_lines(lines: Real, weights: Real, n_lines: int) -> Real:
     """
     candidates = spread_frames(lines.T, _MAX_CANDIDATES).T
     peaks = projection_peaks(candidates, spread_frames(weights, _MAX_CANDIDATES)[None], n_lines, _LINE_RHO)
-    found = candidates[peaks[0]]
+    found: Real = candidates[peaks[0]]
     for rho in np.geomspace(_LINE_RHO, 10 * _LINE_RHO, _STEPS, dtype=np.float32):
         found = _recentre(found, lines, weights * _nearness(_distances(found, lines), rho))
     return found
@@ -109,14 +110,19 @@ def kmeans_lines(lines: Real, weights: Real, n_lines: int, rng: np.random.Genera
 
 def _distances(some: Real, others: Real) -> Real:
     """sin² of the angles between two sets of unit vectors."""
-    return np.maximum(1 - np.square(some @ others.T), 0)
+    distances: Real = np.maximum(1 - np.square(some @ others.T), 0)
+    return distances
 
 
 def _nearness(distances: Real, rho: float) -> Real:
-    return np.exp(-np.minimum(rho * distances, 40))  # anything smaller would make slow denormal numbers
+    nearness: Real = np.exp(
+        -np.minimum(rho * distances, 40)
+    )  # anything smaller would make slow denormal numbers
+    return nearness
 
 
 def _recentre(centres: Real, lines: Real, pull: Real) -> Real:
     """Each centre moved to the mean of the `lines`, turned towards it and weighted by its row of `pull`."""
     sums = (pull * (centres @ lines.T)) @ lines + 1e-12 * centres
-    return sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-30)
+    moved: Real = sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-30)
+    return moved

@@ -66,7 +66,8 @@ def best_orders(scores: Real) -> Integer:
     n_sources = scores.shape[-1]
     if n_sources <= _MAX_ENUMERATED:
         orders, entries = _all_orders(n_sources)
-        return orders.take((scores.reshape(*scores.shape[:-2], -1) @ entries).argmax(-1), axis=0)
+        best: Integer = orders.take((scores.reshape(*scores.shape[:-2], -1) @ entries).argmax(-1), axis=0)
+        return best
     from scipy.optimize import linear_sum_assignment  # slow to import
 
     found = [linear_sum_assignment(-each)[1] for each in scores.reshape(-1, n_sources, n_sources)]
@@ -158,7 +159,8 @@ def _bearing(mixing: Complex) -> Real:
     cross = columns[..., 1:] * columns[..., :1].conj()
     bearing = np.concatenate([np.abs(columns) ** 2 / np.sqrt(2), cross.real, cross.imag], axis=-1)
     bearing -= bearing.mean(1, keepdims=True)
-    return (bearing / (np.linalg.norm(bearing, axis=-1, keepdims=True) + 1e-3)).astype(np.float32)
+    unit: Real = (bearing / (np.linalg.norm(bearing, axis=-1, keepdims=True) + 1e-3)).astype(np.float32)
+    return unit
 
 
 def _delay_scores(mixing: Complex, order: Integer, frequencies: Real, max_delay: float, limit: float) -> Real:

@@ -46,9 +46,11 @@ def _fourth_moments(whitened: Real) -> Real:
         sums += np.vecdot(products[:, None], products[:, :, None])
     pair = np.empty((n_components, n_components), np.intp)
     pair[rows, columns] = pair[columns, rows] = np.arange(len(rows))
-    return sums[:, pair.reshape(-1, 1), pair.ravel()] / n_samples
+    moments: Real = sums[:, pair.reshape(-1, 1), pair.ravel()] / n_samples
+    return moments
 
 
 def _nearest_rotations(matrices: Real) -> Real:
     left, _, right = np.linalg.svd(matrices)
-    return left @ right
+    rotations: Real = left @ right
+    return rotations

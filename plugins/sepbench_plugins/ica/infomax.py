@@ -61,7 +61,8 @@ def _score_products(outputs: Real, extended: bool) -> Real:
     """`E[φ(y) yᵀ]` for `(components, samples)`."""
 
     def mean_products(values: Real) -> Real:
-        return np.vecdot(values[:, None], outputs) / outputs.shape[1]
+        products: Real = np.vecdot(values[:, None], outputs) / outputs.shape[1]
+        return products
 
     if not extended:
         return mean_products(np.tanh(outputs / 2))

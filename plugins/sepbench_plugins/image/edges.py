@@ -41,4 +41,5 @@ def _laplacians(magnitudes: Real) -> Real:
     frames = spread_frames(np.arange(last + 1), _MAX_FRAMES)
     centres = np.pad(spread_frames(magnitudes, _MAX_FRAMES), ((0, 0), (1, 1), (0, 0)), mode="edge")
     earlier, later = (magnitudes.take(np.clip(frames + step, 0, last), axis=-1) for step in (-1, 1))
-    return centres[:, :-2] + centres[:, 2:] + earlier + later - 4 * centres[:, 1:-1]
+    edges: Real = centres[:, :-2] + centres[:, 2:] + earlier + later - 4 * centres[:, 1:-1]
+    return edges

@@ -88,8 +88,9 @@ def _source_angles(edges: Real, n_iter: int) -> Real:
     for step in np.linspace(_FIRST_STEP, 0, n_iter, endpoint=False, dtype=np.float32):
         outputs = demixer @ points
         products = np.vecdot(np.sign(outputs)[:, :, None], outputs[:, None])  # eq 3-13
+        # Dividing by each output's size lets one step suit every band. The diagonal would only rescale.
         relative = products / (products.diagonal(axis1=1, axis2=2)[:, None] + _TINY)
-        demixer -= step * (relative * np.float32([[0, 1], [1, 0]])) @ demixer
+        demixer -= step * (relative * (1 - np.eye(2, dtype=np.float32))) @ demixer
     # A source's column is at right angles to the row that cancels it.
     rows = demixer @ whitener
     angles = (np.arctan2(rows[..., 0], -rows[..., 1]) + np.pi / 4) % np.pi - np.pi / 4
@@ -101,6 +102,7 @@ def _shares(magnitudes: Real, angles: Real) -> Real:
     (cos_low, sin_low), (cos_high, sin_high) = unit_vectors(angles).transpose(0, 2, 1)
     # The inverse without its determinant, which the shares do not need, and which may be zero.
     demixer = np.array([[sin_high, -cos_high] * cos_low, [-sin_low, cos_low] * cos_high])
-    shares = np.maximum(demix(demixer.transpose(2, 0, 1), magnitudes), _TINY)
+    shares: Real = np.maximum(demix(demixer.transpose(2, 0, 1), magnitudes), _TINY)
     shares /= shares.sum(0)
-    return np.maximum(shares, 1e-6, out=shares)  # powers of anything smaller are slow denormal numbers
+    np.maximum(shares, 1e-6, out=shares)  # powers of anything smaller are slow denormal numbers
+    return shares

@@ -44,4 +44,5 @@ def project(edges: Real, rho: float) -> Real:
     low, high = peak_angles(angles, np.sqrt(lengths), 2).T[..., None]
     nearer = np.where(angles < (low + high) / 2, low, high)
     lengths *= np.exp(-np.minimum(rho * np.sin(angles - nearer) ** 2, 16))
-    return unit_vectors(nearer).transpose(2, 0, 1) * lengths
+    projected: Real = unit_vectors(nearer).transpose(2, 0, 1) * lengths
+    return projected

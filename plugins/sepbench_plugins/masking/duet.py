@@ -103,7 +103,7 @@ def _refit(columns: Real, poses: Real, turns: Complex, n_iter: int) -> Real:
         members = (_owners(columns @ poses)[:, None] == sources).astype(np.float32)
         imbalance, real, imaginary = np.vecdot(members[:, :, None], poses[:, None]).transpose(2, 0, 1)
         sums = np.pad([imbalance, (real + 1j * imaginary) / turns], ((0, 0), (_BAND_REACH,) * 2, (0, 0)))
-        imbalance, cross = sum(sums[:, shift : shift + len(turns)] for shift in range(2 * _BAND_REACH + 1))
+        imbalance, cross = np.sum([sums[:, k : k + len(turns)] for k in range(2 * _BAND_REACH + 1)], axis=0)
         columns = _unit_poses(imbalance.real, cross * turns)
     # Where the delay drifts by half a period, two sources exchange their columns.
     lengths = np.sqrt(np.square(poses).sum(1, keepdims=True))
@@ -120,7 +120,8 @@ def _poses(spectra: Complex) -> Real:
 def _unit_poses(imbalance: Real, cross: Complex) -> Real:
     """`(bins, sources, 3)`."""
     poses = np.stack(np.broadcast_arrays(imbalance, cross.real, cross.imag), axis=-1)
-    return (poses / (np.linalg.norm(poses, axis=-1, keepdims=True) + _TINY)).astype(np.float32)
+    unit: Real = (poses / (np.linalg.norm(poses, axis=-1, keepdims=True) + _TINY)).astype(np.float32)
+    return unit
 
 
 def _owners(nearness: Real) -> Integer:

@@ -27,7 +27,8 @@ def apply_masks(masks: Iterable[Real | Boolean], spectrum: Complex, stft: Stft, 
 def median_of_three(values: Real) -> Real:
     """`(sources, bins)` without the outliers of single bins."""
     padded = np.pad(values, ((0, 0), (1, 1)), mode="edge")
-    return np.sort([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], axis=0)[1]
+    medians: Real = np.sort([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], axis=0)[1]
+    return medians
 
 
 def share_with_neighbours(masks: Real, strictness: int = 2) -> None:

@@ -74,7 +74,8 @@ def _sharpness(directions: Real) -> Real:
     """κ for sorted `(sources, bins)`: higher where directions are closer, as section 4.4 advises."""
     gaps = np.diff(directions, axis=0, prepend=-np.pi, append=2 * np.pi)
     nearest = np.maximum(np.minimum(gaps[:-1], gaps[1:]), _LEAST_GAP)
-    return ((1 - np.cos(_MASK_WIDTH * nearest)) ** -2).astype(np.float32)
+    masks: Real = ((1 - np.cos(_MASK_WIDTH * nearest)) ** -2).astype(np.float32)
+    return masks
 
 
 def _exponents(angles: Real, directions: Real, sharpness: Real) -> Real:

@@ -52,7 +52,8 @@ def sca(
         mixing = kmeans_lines(lines, weights, n_sources, rng).T
     gains = (np.linalg.pinv(whitener) @ mixing)[0, :, None]
     if n_sources <= n_channels:
-        return gains * np.linalg.pinv(mixing, rcond=1e-4) @ whitened
+        images: Real = gains * np.linalg.pinv(mixing, rcond=1e-4) @ whitened
+        return images
     sources = _sparsest(mixing, spectra.reshape(n_channels, -1)).reshape(n_sources, *spectra.shape[1:])
     return gains * stft.inverse(sources, n_samples)
 
