@@ -1,7 +1,7 @@
 """Learn the saliency model that sepbench ships, from the starter corpus."""
 
 import numpy as np
-from scipy.signal import butter, lfilter
+from scipy.signal import butter, fftconvolve, lfilter
 
 from sepbench import saliency
 from sepbench.arrays import Real
@@ -25,6 +25,14 @@ def at_an_ear(clip: Real, rng: np.random.Generator) -> Real:
     return np.convolve(clip, head.responses(RATE, lambda _: KEMAR)[0][0])
 
 
+def repeated_in_a_room(call: Real, rng: np.random.Generator) -> Real:
+    """`call` three times, with pauses, and with echoes that last half a second."""
+    calls = np.concatenate([np.pad(call, (0, rng.integers(RATE // 10, RATE // 2))) for _ in range(3)])
+    response = rng.standard_normal(RATE // 2) * np.geomspace(0.03, 3e-5, RATE // 2)
+    response[0] = 1
+    return fftconvolve(calls, response)
+
+
 def main() -> None:
     files = {
         **STARTER.events,
@@ -42,6 +50,9 @@ def main() -> None:
     # An ear's resonance would otherwise leave a high voice nearest to the birds.
     for name, pieces in (("music", music), ("speech", speech)):
         classes[name] = pieces + [at_an_ear(piece, rng) for piece in pieces]
+    # The corpus's barks are cut so close that they show nothing of how barking comes and goes.
+    barks = classes["dog"] + [at_an_ear(bark, rng) for bark in classes["dog"]]
+    classes["dog"] += [repeated_in_a_room(bark, rng) for bark in barks]
     saliency.learn(classes, RATE).save(DEFAULT_MODEL)
 
 

@@ -75,7 +75,7 @@ def separations(corpus: Path, method: str) -> Iterator[tuple[str, Real, Real]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--method", default="auto", help="the separation method before --attend")
+    parser.add_argument("--method", default="auxiva", help="the separation method before --attend")
     arguments = parser.parse_args()
     report_curves(arguments.corpus)
     report_attention(arguments.corpus, arguments.method)
