@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.deployment import deployment, suite_file, time_run
-from benchmarks.harness import Measurement
+from benchmarks.harness import Measurement, best_time
 from sepbench import Client
+from sepbench.suites.loading import load_suite
 from tests.platform.support import PARTS, Platform
 
 
@@ -15,7 +16,7 @@ def measure(data: Path) -> Iterator[Measurement]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         with deployment(folder / "one", workers=1) as (platform, client):
-            yield from _overhead(folder, platform, client)
+            yield _overhead(folder, platform, client)
             alone = _busy_run(folder, client)
             yield from _recovery(folder, platform, client)
         with deployment(folder / "two", workers=2) as (_, client):
@@ -33,23 +34,29 @@ def measure(data: Path) -> Iterator[Measurement]:
             yield _small_beside_large(folder, client)
 
 
-def _overhead(folder: Path, platform: Platform, client: Client) -> Iterator[Measurement]:
-    (evaluator,) = platform.processes("serve evaluator")
-    for name, metric in (("overhead", "snr"), ("scored", "")):
-        suite = suite_file(folder, name, 20, 4, metric)
-        time_run(client, suite, "idle")
-        cpu = sum(evaluator.cpu_times()[:2])
-        seconds, jobs = time_run(client, suite, "idle", seeds=26)
-        cpu = (sum(evaluator.cpu_times()[:2]) - cpu) / jobs
-        yield Measurement(
-            f"A job that does nothing, scored by {'SNR' if metric else 'BSS Eval and SI-SDR'}",
-            f"4 s stereo, mean of {jobs}",
-            seconds / jobs,
-            "gRPC",
-            target="15 ms" if metric else "",
-            met=seconds / jobs <= 0.015 if metric else None,
-            note=f"{1000 * cpu:.1f} ms of the evaluator's CPU: {1 / cpu:.0f} jobs a second",
-        )
+def _overhead(folder: Path, platform: Platform, client: Client) -> Measurement:
+    """A job's time through one worker, less the time that scoring it takes in Python."""
+    suite = suite_file(folder, "overhead", 10, 4)
+    loaded = load_suite(suite)
+    scene = loaded.render(loaded.suite.scenes[0])
+    scorer, mixture = loaded.suite.definition.scorer(scene), scene.problem.mixture
+    scorer.score(mixture)
+    scoring = best_time(lambda: scorer.score(mixture + 0.5 * mixture[::-1]), repeats=50)
+    (evaluator,) = platform.processes(PARTS["evaluator"])
+    time_run(client, suite, "idle")
+    cpu = sum(evaluator.cpu_times()[:2])
+    seconds, jobs = time_run(client, suite, "idle", seeds=51)
+    cpu = (sum(evaluator.cpu_times()[:2]) - cpu) / jobs
+    overhead = seconds / jobs - scoring
+    return Measurement(
+        "Overhead of a job: queue, audio both ways, and storing",
+        f"4 s stereo, mean of {jobs}",
+        overhead,
+        "gRPC",
+        target="15 ms",
+        met=overhead <= 0.015,
+        note=f"scoring adds {1000 * scoring:.1f} ms; the evaluator's CPU allows {1 / cpu:.0f} jobs a second",
+    )
 
 
 def _busy_run(folder: Path, client: Client) -> float:
@@ -69,7 +76,7 @@ def _recovery(folder: Path, platform: Platform, client: Client) -> Iterator[Meas
         next(update for update in client.watch(run) if update.done > before + 5)
         seconds = time.perf_counter() - start
         yield Measurement(
-            f"Work resumes after killing the {name}", "", seconds, "gRPC", target="15 s", met=seconds <= 15
+            "Work resumes after a kill", name, seconds, "gRPC", target="15 s", met=seconds <= 15
         )
     client.cancel(run)
 

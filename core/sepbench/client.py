@@ -153,7 +153,7 @@ class Client(Results):
         Path(folder).mkdir(parents=True, exist_ok=True)
         for name in names:
             parts = self._suites.get_mixture(suites_pb2.GetMixtureRequest(suite=key, scene=name))
-            problem = read_problem(next(parts).header, parts)
+            _, problem = read_problem(parts)
             file = f"{file_stem(name)}.wav"
             write_audio(Path(folder, file), problem.mixture, problem.sample_rate)
             rows.append((name, file, problem.n_sources, problem.sample_rate, *problem.mixture.shape))

@@ -64,8 +64,8 @@ def test_schemas_and_problems_survive_the_wire():
     problem = Problem(
         long, 8000, 3, np.eye(2, 3, dtype=np.float32), {"dog": [STEREO[0], STEREO[1, :5]]}, "dog"
     )
-    parts = problem_parts(problem)
-    np.testing.assert_equal(vars(read_problem(next(parts).header, parts)), vars(problem))
+    _, received = read_problem(problem_parts(problem))
+    np.testing.assert_equal(vars(received), vars(problem))
 
 
 def test_a_plugin_cannot_alter_the_callers_array():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -46,37 +47,48 @@ def read_array(header: ArrayHeader, parts: Iterator[Part]) -> Real:
 
 def problem_parts(problem: Problem, method: Method | None = None, seed: int = 0) -> Iterator[ProblemPart]:
     clips = [(label, clip) for label, of_class in problem.training.items() for clip in of_class]
-    yield ProblemPart(
-        header=ProblemHeader(
-            method=method,
-            seed=seed,
-            mixture=ArrayHeader(shape=problem.mixture.shape),
-            sample_rate=problem.sample_rate,
-            n_sources=problem.n_sources,
-            geometry=() if problem.geometry is None else problem.geometry.ravel().tolist(),
-            training=[
-                ProblemHeader.Clip(label=label, audio=ArrayHeader(shape=clip.shape)) for label, clip in clips
-            ],
-            attend=problem.attend,
-        )
+    header = ProblemHeader(
+        method=method,
+        seed=seed,
+        mixture=ArrayHeader(shape=problem.mixture.shape),
+        sample_rate=problem.sample_rate,
+        n_sources=problem.n_sources,
+        geometry=() if problem.geometry is None else problem.geometry.ravel().tolist(),
+        training=[
+            ProblemHeader.Clip(label=label, audio=ArrayHeader(shape=clip.shape)) for label, clip in clips
+        ],
+        attend=problem.attend,
     )
-    for array in (problem.mixture, *(clip for _, clip in clips)):
-        yield from (ProblemPart(data=chunk) for chunk in array_chunks(array))
+    chunks = chain(*map(array_chunks, (problem.mixture, *(clip for _, clip in clips))))
+    yield ProblemPart(header=header, data=next(chunks))  # a short scene is one message
+    yield from (ProblemPart(data=chunk) for chunk in chunks)
 
 
-def read_problem(header: ProblemHeader, parts: Iterator[ProblemPart]) -> Problem:
+def read_problem(parts: Iterator[ProblemPart]) -> tuple[ProblemHeader, Problem]:
+    first = next(parts)
+    header, parts = first.header, chain([first], parts)
     mixture = read_array(header.mixture, parts)
     training: dict[str, list[Real]] = {}
     for clip in header.training:
         training.setdefault(clip.label, []).append(read_array(clip.audio, parts))
     geometry = np.array(header.geometry, np.float32).reshape(-1, 3) if header.geometry else None
     attend = header.attend if header.HasField("attend") else None
-    return Problem(mixture, header.sample_rate, header.n_sources, geometry, training, attend)
+    return header, Problem(mixture, header.sample_rate, header.n_sources, geometry, training, attend)
 
 
 def output_parts(output: Real, seconds: float) -> Iterable[OutcomePart]:
-    yield OutcomePart(header=OutcomeHeader(output=ArrayHeader(shape=output.shape), seconds=seconds))
-    yield from (OutcomePart(data=chunk) for chunk in array_chunks(output))
+    header, chunks = (
+        OutcomeHeader(output=ArrayHeader(shape=output.shape), seconds=seconds),
+        array_chunks(output),
+    )
+    yield OutcomePart(header=header, data=next(chunks, b""))
+    yield from (OutcomePart(data=chunk) for chunk in chunks)
+
+
+def read_outcome(parts: Iterator[OutcomePart]) -> tuple[OutcomeHeader, Real | None]:
+    first = next(parts)
+    header = first.header
+    return header, read_array(header.output, chain([first], parts)) if header.HasField("output") else None
 
 
 def failure_part(message: str, traceback: str = "", *, refused: bool = False) -> OutcomePart:

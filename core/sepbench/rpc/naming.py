@@ -9,7 +9,7 @@ from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 MAX_MESSAGE_BYTES = 64 << 20
 TOKEN_KEY = "authorization"
 CALLER_KEY = "sepbench-caller"  # the orchestrator tells the evaluator whom it is calling for
-ACCEPTED = (("sepbench-accepted", "1"),)  # sent as soon as a server takes up a streaming call
+ACCEPTED = (("sepbench-accepted", "1"),)  # sent as soon as a server takes up a call that streams both ways
 
 
 def service_of(module: ModuleType) -> ServiceDescriptor:

@@ -55,6 +55,14 @@ class _ThreadWorker(SimpleWorker):
     def check_for_suspension(self, burst: bool) -> None:
         self._stop_requested = self.stop.is_set()
 
+    def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
+        """The scheduler knows its own threads, so eleven round trips a job would tell it nothing."""
+        if pipeline is not None:
+            super().heartbeat(timeout, pipeline)
+
+    def set_state(self, state: str, pipeline: Any = None) -> None:
+        self._state = state
+
     def subscribe(self) -> None:
         """It takes no commands from Redis."""
 

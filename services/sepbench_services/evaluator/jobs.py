@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Iterator
 
 from sepbench.errors import InputError, NotApplicable
-from sepbench.rpc.chunks import problem_parts, read_array
+from sepbench.rpc.chunks import problem_parts, read_outcome
 from sepbench.scoring.estimates import Stacked
 from sepbench.v1.common_pb2 import Job, OutcomePart, ProblemPart
 from sepbench_services.evaluator.anchors import ANCHORS
@@ -37,8 +37,7 @@ def start_job(store: Store, scenes: SceneCache, job: Job) -> Iterator[ProblemPar
 
 
 def finish_job(store: Store, scenes: SceneCache, parts: Iterator[OutcomePart]) -> None:
-    header = next(parts).header
-    output = read_array(header.output, parts) if header.HasField("output") else None
+    header, output = read_outcome(parts)
     if not is_pending(store, header.job):
         return
     if output is not None:

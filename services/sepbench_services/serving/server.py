@@ -114,7 +114,7 @@ def _handler(method: Callable[[Any], Any], streams: bool, authenticate: Authenti
             caller = authenticate({key: str(value) for key, value in context.invocation_metadata()})
         except AccessDenied as error:
             context.abort(grpc.StatusCode.UNAUTHENTICATED, str(error))
-        if streams:
+        if streams and isinstance(request, Iterator):
             context.send_initial_metadata(ACCEPTED)
         host = unquote(context.peer()).partition(":")[2].rpartition(":")[0].strip("[]")
         scope = contextvars.copy_context()

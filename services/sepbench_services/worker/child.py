@@ -93,8 +93,7 @@ def main(descriptor: int) -> None:
                 replies = [describe(wanted.name, wanted.task)]
             else:
                 parts = map(ProblemPart.FromString, iter(host.recv_bytes, b""))
-                header = next(parts).header
-                replies = solve(header, read_problem(header, parts))
+                replies = solve(*read_problem(parts))
             for reply in replies:
                 host.send_bytes(reply.SerializeToString())
             host.send_bytes(b"")

@@ -8,7 +8,7 @@ import numpy as np
 
 from sepbench.arrays import Real
 from sepbench.plugin.contract import Problem
-from sepbench.rpc.chunks import problem_parts, read_array
+from sepbench.rpc.chunks import problem_parts, read_outcome
 from sepbench.suites.loading import load_suite
 from sepbench.v1.common_pb2 import Method, OutcomeHeader
 from sepbench_services.worker.host import PluginHost
@@ -44,9 +44,7 @@ class _Attempt(NamedTuple):
 
 def check_plugin(host: PluginHost, method: Method) -> Iterator[Finding]:
     def attempt(problem: Problem) -> _Attempt:
-        parts = iter(host.solve(list(problem_parts(problem, method))))
-        header = next(parts).header
-        return _Attempt(header, read_array(header.output, parts) if header.HasField("output") else None)
+        return _Attempt(*read_outcome(iter(host.solve(list(problem_parts(problem, method))))))
 
     for problem in _problems(method.task):
         if not (first := attempt(problem)).header.HasField("skipped"):
