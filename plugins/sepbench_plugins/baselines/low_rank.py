@@ -133,6 +133,6 @@ def _normalised(model: LowRankModel) -> LowRankModel:
 
 
 def _step(factor: Real, slopes: Real) -> Real:
-    """The multiplicative update, whose square root makes it safe to move all factors at once."""
+    """The multiplicative update of Itakura-Saito NMF. All factors take it at once, from one pass."""
     ratio: Real = np.abs(slopes[0]) / (slopes[1] + _TINY)  # rounding can turn a subnormal power negative
     return np.maximum(factor * np.sqrt(ratio), _FLOOR)
