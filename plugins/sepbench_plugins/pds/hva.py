@@ -52,4 +52,5 @@ def harmonic_mask(magnitudes: Real, attenuation: float) -> Real:
     powers = np.square(np.exp(levels, out=gains), out=gains)
     levels -= np.log(powers.sum(axis=0)) / 2
     levels *= 2 * attenuation
-    return np.exp(levels, out=levels)
+    mask: Real = np.exp(levels, out=levels)
+    return mask

@@ -46,8 +46,8 @@ def laplace_mask(threshold: float, n_bins: int | None = None) -> Mask:
     """The prox of `threshold` times the sum of the frames' norms, measured on the lowest `n_bins` or all."""
 
     def mask(magnitudes: Real) -> Real:
-        band = magnitudes[:, :n_bins]
-        norms = np.sqrt(np.vecdot(band, band, axis=1))
+        frames = magnitudes[:, :n_bins].mT
+        norms = np.sqrt(np.vecdot(frames, frames))
         return shrinkage(norms, threshold)[:, None]
 
     return mask

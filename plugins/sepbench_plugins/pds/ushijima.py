@@ -68,7 +68,7 @@ def separate_sparse(
         if kind == "time":
             return time_weights(band.spectra, settings.delta)
         near = points_near_sources(band.spectra, band.frequencies, n_sources, geometry, settings.tolerance)
-        return direction_weights(near if kind == "doa-separate" else near.any(axis=0)[None])  # eq 16
+        return direction_weights(near if kind == "doa-separate" else near.max(axis=0, keepdims=True))  # eq 16
 
     thetas = [theta(kind) for kind, weight in weights.items() if weight]
     shares = [weight / sum(weights.values()) for weight in weights.values() if weight]
