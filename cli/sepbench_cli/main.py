@@ -21,6 +21,7 @@ from sepbench_cli.commands import (
     separate,
     serve,
 )
+from sepbench_services.process import keep_freed_memory
 
 app = Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
@@ -62,6 +63,7 @@ def _options(
     version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Which source separation method is best on these mixtures, and is the difference real?"""
+    keep_freed_memory()
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ from sepbench.plugin.registry import find_entry_point, load_plugin, names_a_file
 from sepbench.rpc.chunks import failure_part, output_parts, read_problem
 from sepbench.rpc.schemas import schema_of
 from sepbench.v1.common_pb2 import OutcomeHeader, OutcomePart, PluginInfo, ProblemHeader, ProblemPart
-from sepbench_services.lifetime import die_with_parent
+from sepbench_services.process import die_with_parent, keep_freed_memory
 
 _WARM_UP_SECONDS = 0.5
 _warm: set[tuple[str, str, int]] = set()
@@ -82,6 +82,7 @@ def solve(header: ProblemHeader, problem: Problem) -> Iterable[OutcomePart]:
 
 def main(descriptor: int) -> None:
     die_with_parent()
+    keep_freed_memory()
     faulthandler.enable()
     os.set_inheritable(descriptor, False)
     host = Connection(descriptor)
