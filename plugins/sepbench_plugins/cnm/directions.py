@@ -1,18 +1,21 @@
 """The complex direction of each source in each bin."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sepbench.arrays import Complex, Real
 from sepbench.dsp.covariances import outer_products, quadratic_forms, weighted_covariances
 from sepbench.dsp.directions import spread_frames
 from sepbench.dsp.permutation import align_by_both, reorder
-from sepbench_plugins.cnm.points import TINY, principal_directions, projectors, shares, trace
+from sepbench.dsp.stft import Stft
+from sepbench.dsp.whitening import whiten
+from sepbench_plugins.cnm.points import TINY, moving_median, principal_directions, projectors, shares, trace
+from sepbench_plugins.cnm.wiener import SpatialModel
 
 _MAX_FRAMES = 768
 _CANDIDATES = 32
 _MASKING_SHARE = 0.01  # a peak masks ten times as widely as it gathers
 _MEDIAN_BINS = 9
+_BLUR = 1e-4  # the share of a source that strays from its direction
 
 
 class Bearings:
@@ -31,6 +34,10 @@ class Bearings:
     def masks(self, directions: Complex, floor: float = 1e-4) -> Real:
         return shares(1 / (self.distances(projectors(directions)) + floor))
 
+    def centres(self, memberships: Real) -> Complex:
+        """The direction around which each source's points lie."""
+        return principal_directions(weighted_covariances(self.products, memberships * self.weights))
+
     def peaks(self, n_peaks: int, rho: float) -> Real:
         """The projectors that gather the most weight, each masking its surroundings from the next."""
         ranks = np.linspace(0, 0.6 * (len(self.power) - 1), _CANDIDATES).astype(np.intp)
@@ -48,9 +55,7 @@ class Bearings:
         """Move each projector to the middle of the points within each width of it in turn."""
         for width in widths:
             nearness = (self.distances(packed) + width) ** -2
-            directions = principal_directions(
-                weighted_covariances(self.products, nearness * shares(nearness) * self.weights)
-            )
+            directions = self.centres(nearness * shares(nearness))
             packed = projectors(directions)
         return directions
 
@@ -61,9 +66,18 @@ def find_directions(spectra: Complex, frequencies: Real, n_sources: int, rho: fl
     directions = bearings.sharpen(bearings.peaks(n_sources, rho), (1e-2, 1e-3, 1e-4))
     order = align_by_both(bearings.masks(directions, 1e-3).transpose(1, 2, 0), directions.mT, frequencies)
     aligned = projectors(reorder(directions.swapaxes(0, 1), order).swapaxes(0, 1))
-    return bearings.sharpen(projectors(principal_directions(_median(aligned))), (1e-3, 1e-4, 1e-4, 1e-5))
+    return bearings.sharpen(
+        projectors(principal_directions(moving_median(aligned, _MEDIAN_BINS))), (1e-3, 1e-4, 1e-4, 1e-5)
+    )
 
 
-def _median(packed: Real) -> Real:
-    padded = np.pad(packed, [(0, 0)] * 3 + [(_MEDIAN_BINS // 2,) * 2], "reflect")
-    return np.sort(sliding_window_view(padded, _MEDIAN_BINS, axis=-1))[..., _MEDIAN_BINS // 2]
+def fit_directions(
+    mixture: Real, sample_rate: int, n_sources: int, stft: Stft, rho: float, n_iter: int
+) -> SpatialModel:
+    """The model in which each source lies along one direction in each bin."""
+    spectra = stft.forward(mixture)
+    whitening = whiten(spectra).matrix
+    directions = find_directions(spectra, stft.frequencies(sample_rate), n_sources, rho) @ whitening.mT
+    directions /= np.linalg.norm(directions, axis=-1, keepdims=True) + TINY
+    covariances = projectors(directions) + _BLUR * np.eye(len(mixture), dtype=np.float32)[..., None]
+    return SpatialModel(stft, whitening, covariances, rank=1, n_iter=n_iter)

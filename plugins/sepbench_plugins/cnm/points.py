@@ -5,6 +5,7 @@ matrices are packed as `(sources, channels, channels, bins)`.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sepbench.arrays import Complex, Real
 from sepbench.dsp.covariances import power_forms
@@ -56,6 +57,21 @@ def projectors(directions: Complex) -> Real:
 def principal_directions(packed: Real) -> Complex:
     """Each matrix's strongest eigenvector, at unit length."""
     return np.linalg.eigh(unpack(packed))[1][..., -1]
+
+
+def moving_mean(values: Real, n_bins: int) -> Real:
+    """The mean of the `n_bins` around each bin, for values of a like size."""
+    sums = np.cumsum(_mirrored(values, n_bins // 2 + 1), axis=-1)
+    return (sums[..., n_bins:-1] - sums[..., : -n_bins - 1]) / n_bins
+
+
+def moving_median(values: Real, n_bins: int) -> Real:
+    """The median of the `n_bins` around each bin."""
+    return np.sort(sliding_window_view(_mirrored(values, n_bins // 2), n_bins, axis=-1))[..., n_bins // 2]
+
+
+def _mirrored(values: Real, margin: int) -> Real:
+    return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(margin, margin)], "reflect")
 
 
 @kernel

@@ -3,15 +3,20 @@
 Source `n` at a point has covariance `variances[t, n, f] * covariances[n, :, :, f]`.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from sepbench.arrays import Complex, Real
-from sepbench.dsp.covariances import quadratic_forms
-from sepbench.dsp.hermitian import invert_cholesky, pack_outer
+from sepbench.dsp.covariances import outer_products, quadratic_forms
+from sepbench.dsp.hermitian import invert, invert_cholesky, pack_outer
+from sepbench.dsp.stft import Stft
+from sepbench.dsp.whitening import demix
 from sepbench.jit import kernel
-from sepbench_plugins.cnm.points import blur, unpack
+from sepbench_plugins.cnm.points import TINY, blur, by_frame, shares, trace, unpack
+
+_LOADING = np.float32(1e-7)  # white noise, relative to a bin's mean power, that keeps every inverse finite
 
 
 class Posterior(NamedTuple):
@@ -22,36 +27,68 @@ class Posterior(NamedTuple):
     expected: Real  # Σ⁻¹, packed: what the model expects of `observed`
 
 
-def posterior(points: Complex, covariances: Real, variances: Real, noise: Real) -> Posterior:
-    """For `(frames, channels, bins)`, given also the variance of white noise in each bin."""
+def posterior(points: Complex, covariances: Real, variances: Real) -> Posterior:
+    """For `(frames, channels, bins)` whose mean power in each bin is about 1."""
     n_frames, n_channels, n_bins = points.shape
     shape = (n_frames, n_channels, n_channels, n_bins)
     result = Posterior(np.empty_like(points), np.empty(shape, np.float32), np.empty(shape, np.float32))
-    _solve(points, covariances, variances, noise, result.solved, result.expected)
+    _solve(points, covariances, variances, result.solved, result.expected)
     pack_outer(result.solved, result.observed)
     return result
 
 
-def fit_variances(points: Complex, covariances: Real, variances: Real, noise: Real, n_iter: int) -> Real:
-    """`variances` after EM updates for sources of rank one, each smoothed over neighbouring points."""
-    for _ in range(n_iter):
-        _, observed, expected = posterior(points, covariances, variances, noise)
-        gain = 1 + variances * quadratic_forms(observed - expected, covariances)
-        variances = blur(variances * np.maximum(gain, 0), 0.25, 0.25)
-    return variances
+def angular_likelihoods(products: Real, covariances: Real, sharpness: int) -> tuple[Real, Real]:
+    """How well each source explains a point's direction, relative to the best, and `xᴴ R⁻¹ x`.
+
+    A `sharpness` equal to the number of channels gives the complex angular central Gaussian.
+    """
+    inverses, log_determinants = invert(covariances)
+    spreads = np.maximum(quadratic_forms(products, inverses), TINY)
+    odds = sharpness * (log_determinants / covariances.shape[1] - np.log(spreads))
+    return np.exp(np.maximum(odds - odds.max(axis=1, keepdims=True), -30)), spreads
 
 
-def wiener_images(points: Complex, covariances: Real, variances: Real, noise: Real) -> Complex:
-    """Each source at channel 0, as `(sources, bins, frames)`."""
-    solved = posterior(points, covariances, variances, noise).solved
-    rows = unpack(covariances)[:, :, 0].astype(np.complex64)
-    return (rows @ solved.T).swapaxes(0, 1) * variances.transpose(1, 2, 0)
+def next_variances(fit: Posterior, covariances: Real, variances: Real, rank: int = 1) -> Real:
+    """One EM update for sources whose covariances have this rank, smoothed over neighbouring points."""
+    gain = 1 + variances * quadratic_forms(fit.observed - fit.expected, covariances) / rank
+    return blur(variances * np.maximum(gain, 1e-3), 0.25, 0.25)
+
+
+def wiener_images(fit: Posterior, covariances: Real, variances: Real, channel: Complex) -> Complex:
+    """`(sources, bins, frames)` as heard in `channel`, a row `(bins, channels)` that combines the points'."""
+    rows = (channel[:, None, None] @ unpack(covariances))[:, :, 0].astype(np.complex64)
+    return (rows @ fit.solved.T).swapaxes(0, 1) * variances.transpose(1, 2, 0)
+
+
+@dataclass(frozen=True)
+class SpatialModel:
+    """Where the sources are. It separates any stretch of the recording that it was fitted to."""
+
+    stft: Stft
+    whitening: Complex  # (bins, channels, channels)
+    covariances: Real  # of the whitened channels
+    rank: int
+    n_iter: int
+
+    def __call__(self, mixture: Real) -> Real:
+        points, variances = self._fit_variances(mixture)
+        fit = posterior(points, self.covariances, variances)
+        images = wiener_images(fit, self.covariances, variances, np.linalg.pinv(self.whitening)[:, 0])
+        return self.stft.inverse(images, mixture.shape[1])
+
+    def _fit_variances(self, mixture: Real) -> tuple[Complex, Real]:
+        whitened = demix(self.whitening, self.stft.forward(mixture))
+        points, products = by_frame(whitened), outer_products(whitened)
+        likelihoods, _ = angular_likelihoods(products, self.covariances, self.rank)
+        variances = blur(shares(likelihoods) * trace(products), 0.25, 0.25)
+        for _ in range(self.n_iter):
+            fit = posterior(points, self.covariances, variances)
+            variances = next_variances(fit, self.covariances, variances, self.rank)
+        return points, variances
 
 
 @kernel
-def _solve(
-    points: Complex, covariances: Real, variances: Real, noise: Real, solved: Complex, inverse: Real
-) -> None:
+def _solve(points: Complex, covariances: Real, variances: Real, solved: Complex, inverse: Real) -> None:
     n_frames, size, n_bins = points.shape
     total = np.empty((size, size, n_bins), np.float32)
     factor = np.empty((size, size, n_bins), np.complex64)
@@ -62,7 +99,7 @@ def _solve(
                 solved[t, i, f] = 0
             for j in range(size):
                 for f in range(n_bins):
-                    total[i, j, f] = noise[f] if i == j else 0
+                    total[i, j, f] = _LOADING if i == j else 0
                     inverse[t, i, j, f] = 0
                 for n in range(len(covariances)):
                     for f in range(n_bins):

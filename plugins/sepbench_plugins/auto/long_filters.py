@@ -1,0 +1,142 @@
+"""Demixing filters as long as a room's echo, fitted to a source model in frames as short as a syllable.
+
+A per-bin demixer ties the two lengths together: short frames cannot hold the echo, and in long ones the
+sources are no longer sparse. Here the filters act by true convolution, and the likelihood
+
+    sparsity(filters * mixture) - mean over frequency of log |det W|²
+
+is descended directly. Responses `W` are `(sources, channels, bins)`, with a channel for each source.
+"""
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sepbench.arrays import Complex, Real
+from sepbench.dsp.covariances import outer_products, weighted_covariances
+from sepbench.dsp.log_determinant import multiply
+from sepbench.jit import kernel
+from sepbench_plugins.auto.descent import Preconditioner, Slope, descend
+from sepbench_plugins.auto.sparsity import Sparsity, mean_over_bins
+from sepbench_plugins.cnm.demixing import resized
+from sepbench_plugins.cnm.points import TINY, by_channel, power, unpack
+
+_DECAY = 0.05  # of the block: steps favour lags within this of zero, as a room's response does
+_EARLY = 1.5  # and negative lags fade faster by this factor
+_LEAST_CURVATURE = 1e-6
+_INVERSE_RIDGE = 1e-3
+
+
+def fit_long_filters(mixture: Real, start: Real, sparsity: Sparsity, block: int, n_iter: int) -> Real:
+    """Filters like `start`, improved. `block` is four times the longest lag that matters."""
+    likelihood = _Likelihood(mixture, sparsity, block)
+    with np.errstate(all="ignore"):  # a step to a singular demixer has no finite cost, and is not taken
+        responses = descend(likelihood.evaluate, _responses(start, block), n_iter)
+    return _image_filters(_filters(responses))
+
+
+class _Likelihood:
+    """Convolution runs on overlapping blocks, of which the middle halves are kept."""
+
+    def __init__(self, mixture: Real, sparsity: Sparsity, block: int) -> None:
+        self.sparsity, self.n_samples = sparsity, mixture.shape[1]
+        margin, hop = block // 4, block // 2
+        self.kept = slice(margin, margin + hop)
+        padded = np.pad(mixture, ((0, 0), (margin, margin + -self.n_samples % hop)))
+        self.blocks = scipy.fft.rfft(sliding_window_view(padded, block, axis=1)[:, ::hop])
+        self.adjoint = np.conjugate(self.blocks.swapaxes(0, 1), order="C")
+        self.products = outer_products(by_channel(sparsity.analyse(mixture)))
+        lags = np.fft.fftfreq(block)
+        fading = np.exp(-np.maximum(lags, -_EARLY * lags) / _DECAY) * np.cos(np.pi * lags)
+        self.fading = fading.astype(np.float32)
+
+    def evaluate(self, responses: Complex) -> Slope:
+        blocks = scipy.fft.irfft(_product(responses, self.blocks), overwrite_x=True)
+        outputs = blocks[..., self.kept].reshape(len(blocks), -1)
+        cost, pull, weights = self.sparsity.judge(outputs[:, : self.n_samples])
+        outputs[:, : self.n_samples], outputs[:, self.n_samples :] = pull, 0
+        padded = np.zeros_like(blocks)
+        padded[..., self.kept] = outputs.reshape(*blocks.shape[:2], -1)
+        inverses, volumes = _invert(responses)
+        gradient = _product(scipy.fft.rfft(padded), self.adjoint) - inverses.conj().swapaxes(0, 1)
+        return Slope(cost - mean_over_bins(np.log(volumes)), gradient, lambda: self._preconditioner(weights))
+
+    def _preconditioner(self, weights: Real) -> Preconditioner:
+        """Newton's step for each row as short frames see it, faded over lags between its two halves."""
+        values, vectors = np.linalg.eigh(unpack(weighted_covariances(self.products, np.maximum(weights, 0))))
+        values = np.maximum(values, _LEAST_CURVATURE * values[..., -1:] + TINY)
+        roots = ((vectors / np.sqrt(values)[..., None, :]) @ vectors.conj().mT).transpose(1, 2, 3, 0)
+        roots = _stretched(roots.astype(np.complex64), self.blocks.shape[-1])
+
+        def halfway(rows: Complex) -> Complex:
+            return np.concatenate([_product(row[None], root) for row, root in zip(rows, roots, strict=True)])
+
+        return lambda gradient: halfway(scipy.fft.rfft(self.fading * scipy.fft.irfft(halfway(gradient))))
+
+
+def _image_filters(filters: Real) -> Real:
+    """Demixing filters, each followed by the response from its output back to channel 0."""
+    responses = _responses(filters, 4 * filters.shape[-1])
+    inverses, volumes = _invert(responses)
+    # Where two rows nearly coincide the inverse would ring for ever, so the sources share what is there.
+    lengths = power(responses).sum(axis=1).prod(axis=0)
+    trust = volumes / (volumes + _INVERSE_RIDGE * np.median(volumes / (lengths + TINY)) * lengths + TINY)
+    images = np.nan_to_num(inverses[0][:, None] * responses * trust)
+    images[:, 0] += (1 - trust) / len(images)
+    return resized(_filters(images), 2 * filters.shape[-1])
+
+
+def _responses(filters: Real, size: int) -> Complex:
+    return scipy.fft.rfft(scipy.fft.ifftshift(resized(filters, size), axes=-1))
+
+
+def _filters(responses: Complex) -> Real:
+    return scipy.fft.fftshift(scipy.fft.irfft(responses), axes=-1)
+
+
+def _stretched(values: Complex, n_bins: int) -> Complex:
+    """`values` interpolated to `n_bins` along the last axis."""
+    places = np.linspace(0, values.shape[-1] - 1, n_bins, dtype=np.float32)
+    below = np.minimum(places.astype(np.intp), values.shape[-1] - 2)
+    share = places - below.astype(np.float32)
+    return np.ascontiguousarray(values[..., below] * (1 - share) + values[..., below + 1] * share)
+
+
+def _product(left: Complex, right: Complex) -> Complex:
+    product = np.empty((len(left), *right.shape[1:]), np.complex64)
+    multiply(left, right, product)
+    return product
+
+
+@kernel
+def _invert(matrices: Complex) -> tuple[Complex, Real]:
+    """Each bin's inverse and `|det|²`, by Gauss-Jordan elimination: many times faster than LAPACK calls."""
+    size, _, n_bins = matrices.shape
+    inverses = np.empty_like(matrices)
+    volumes = np.ones(n_bins)
+    work = np.empty((size, 2 * size), np.complex128)
+    for f in range(n_bins):
+        for i in range(size):
+            for j in range(size):
+                work[i, j], work[i, size + j] = matrices[i, j, f], 1.0 if i == j else 0.0
+        for k in range(size):
+            best, largest = k, 0.0
+            for i in range(k, size):
+                square = work[i, k].real ** 2 + work[i, k].imag ** 2
+                if square > largest:
+                    best, largest = i, square
+            volumes[f] *= largest
+            scale = work[best, k].conjugate() * (1 / largest)
+            for j in range(k, 2 * size):
+                pivot = work[best, j] * scale
+                work[best, j] = work[k, j]
+                work[k, j] = pivot
+            for i in range(size):
+                if i != k:
+                    factor = work[i, k]
+                    for j in range(k, 2 * size):
+                        work[i, j] -= factor * work[k, j]
+        for i in range(size):
+            for j in range(size):
+                inverses[i, j, f] = work[i, size + j]
+    return inverses, volumes
