@@ -1,5 +1,6 @@
 """`sepbench separate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -24,28 +25,21 @@ def separate(
     force: Annotated[bool, Option("--force", help="Replace earlier outputs.")] = False,
 ) -> None:
     """Separate one recording into MIX_1.wav, MIX_2.wav, ..."""
-    import sepbench
-    from sepbench.audio import read_audio, write_audio
+    from sepbench import saliency
+    from sepbench.file_separation import output_path, separate_file
     from sepbench.plugin.method_spec import parse_method
-    from sepbench.plugin.parameters import check_values
-    from sepbench.plugin.registry import load_plugin
 
-    spec = parse_method(method)
-    params = check_values(spec.name, load_plugin(spec.name).parameters, spec.values)
+    spec, ordering = parse_method(method), None
     if attend:
-        saliency_model = sepbench.saliency.load(model) if model else sepbench.saliency.default_model()
+        from sepbench.saliency.attention import attention_order
+
+        saliency_model = saliency.load(model) if model else saliency.default_model()
         saliency_model.require_class(attend)
-    if not force and (earlier := folder / f"{mixture.stem}_1.wav").exists():
+        ordering = partial(attention_order, attend=attend, model=saliency_model)
+    elif model:
+        raise InputError("--model is the saliency model for --attend. To choose a method, use --method")
+    if not force and (earlier := output_path(mixture, folder, 1)).exists():
         raise InputError(f"{earlier} exists. Choose another folder with -o, or pass --force")
-    with progress_bar(f"Separating with {spec.name}"):
-        samples, sample_rate = read_audio(mixture)
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            estimates = sepbench.separate(samples, sample_rate, spec.name, n_sources, seed, **params)
-        except InputError as error:
-            raise InputError(f"{mixture}: {error}") from None
-        if attend:
-            estimates = sepbench.saliency.attend_first(estimates, sample_rate, attend, saliency_model)
-    for number, estimate in enumerate(estimates, 1):
-        write_audio(path := folder / f"{mixture.stem}_{number}.wav", estimate, sample_rate)
-        print(path)
+    with progress_bar(f"Separating with {spec.name} (seconds)") as advance:
+        written = separate_file(mixture, folder, spec, n_sources, seed, ordering, advance)
+    print(*written, sep="\n")

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TypeAlias
+from typing import IO, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 import soundfile
@@ -19,6 +19,7 @@ AnyPath: TypeAlias = str | os.PathLike[str]
 
 SUFFIXES = frozenset({".aif", ".aiff", ".flac", ".mp3", ".nist", ".oga", ".ogg", ".opus", ".sph", ".wav"})
 MAX_VALUES = 10**9  # samples times channels: 4 GB, or nearly three hours of stereo at 48 kHz
+_BLOCK_SAMPLES = 1 << 18
 # The formats in which a truncated file can be told from a whole one.
 _FORMATS = {"AIFF", "FLAC", "MP3", "NIST", "OGG", "RF64", "WAV", "WAVEX"}
 _FORMAT_NAMES = "WAV (floats, or integers of up to 32 bits), FLAC, Ogg, MP3, AIFF and uncompressed SPHERE"
@@ -52,36 +53,59 @@ def read_audio(path: AnyPath, start: int = 0, stop: int | None = None) -> Audio:
                 f"{path} is too long: {stop - start} samples in {sound.channels} channels, "
                 f"and the limit is {MAX_VALUES} in all"
             )
-        if start:
-            sound.seek(start)
-        frames = sound.read(stop - start, dtype="float32", always_2d=True)
-        require_held(stop, start + len(frames))
-        return Audio(np.ascontiguousarray(frames.T), sound.samplerate)
+        samples = np.empty((sound.channels, stop - start), np.float32)
+        for offset, block in _blocks(sound, start, stop):
+            samples[:, offset : offset + block.shape[1]] = block
+        return Audio(samples, sound.samplerate)
+
+
+def read_blocks(path: AnyPath) -> Iterator[Real]:
+    """A whole file as consecutive `(channels, samples)` blocks."""
+    with _open(path) as (sound, length):
+        yield from (block for _, block in _blocks(sound, 0, length))
+
+
+def _blocks(sound: soundfile.SoundFile, start: int, stop: int) -> Iterator[tuple[int, Real]]:
+    if start:
+        sound.seek(start)
+    for offset in range(0, stop - start, _BLOCK_SAMPLES):
+        wanted = min(_BLOCK_SAMPLES, stop - start - offset)
+        frames = sound.read(wanted, dtype="float32", always_2d=True)
+        if len(frames) < wanted:
+            require_held(stop, start + offset + len(frames))
+        yield offset, frames.T
 
 
 def write_audio(target: AnyPath | BinaryIO, samples: ArrayLike, sample_rate: int) -> None:
-    """Write `(channels, samples)` or `(samples,)` as a float WAV file, which never clips.
-
-    Equal audio gives equal bytes. libsndfile would stamp the time into the header.
-    """
+    """Write `(channels, samples)` or `(samples,)` as a float WAV file, which never clips."""
     signals = np.atleast_2d(as_real(samples, "the audio"))
-    if signals.ndim != 2 or not 0 < len(signals) <= 1024 or signals.size > MAX_VALUES:
+    header = wav_header(signals.shape, sample_rate)
+    with Path(target).open("wb") if isinstance(target, str | os.PathLike) else nullcontext(target) as file:
+        file.write(header)
+        write_frames(file, signals)
+
+
+def wav_header(shape: tuple[int, ...], sample_rate: int) -> bytes:
+    """Equal audio gives equal bytes. libsndfile would stamp the time into the header."""
+    if len(shape) != 2 or not 0 < shape[0] <= 1024 or shape[0] * shape[1] > MAX_VALUES:
         raise InputError(
-            f"audio to write must have shape (channels, samples) and at most {MAX_VALUES} values, "
-            f"got {signals.shape}"
+            f"audio to write must have shape (channels, samples) and at most {MAX_VALUES} values, got {shape}"
         )
-    n_channels, n_samples = signals.shape
+    n_channels, n_samples = shape
     frame_bytes = 4 * n_channels
-    header = (
-        struct.pack("<4sI4s", b"RIFF", 50 + signals.nbytes, b"WAVE")
+    return (
+        struct.pack("<4sI4s", b"RIFF", 50 + frame_bytes * n_samples, b"WAVE")
         + struct.pack("<4sIHH", b"fmt ", 18, 3, n_channels)  # 3 is IEEE float
         + struct.pack("<IIHHH", sample_rate, sample_rate * frame_bytes, frame_bytes, 32, 0)
         + struct.pack("<4sII", b"fact", 4, n_samples)
-        + struct.pack("<4sI", b"data", signals.nbytes)
+        + struct.pack("<4sI", b"data", frame_bytes * n_samples)
     )
-    with Path(target).open("wb") if isinstance(target, str | os.PathLike) else nullcontext(target) as file:
-        file.write(header)
-        file.write(np.ascontiguousarray(signals.T, "<f4").reshape(-1).view(np.uint8).data)
+
+
+def write_frames(file: IO[bytes], signals: Real) -> None:
+    """Append `(channels, samples)` as interleaved float32."""
+    for start in range(0, signals.shape[1], _BLOCK_SAMPLES):
+        file.write(signals[:, start : start + _BLOCK_SAMPLES].T.astype("<f4", copy=False).tobytes())
 
 
 def audio_files(folder: AnyPath) -> list[Path]:

@@ -10,6 +10,7 @@ The first argument is the mixture, float32 ``(channels, samples)``. ``sample_rat
 from sepbench.errors import InputError, NotApplicable
 from sepbench.plugin.contract import Plugin, Problem
 from sepbench.plugin.parameters import Iterations, Param
+from sepbench.plugin.recording import Recording
 from sepbench.plugin.separator import Separator, separator
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Param",
     "Plugin",
     "Problem",
+    "Recording",
     "Separator",
     "separator",
 ]

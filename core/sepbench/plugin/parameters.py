@@ -3,16 +3,27 @@
 import inspect
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from numbers import Real
 from types import NoneType, UnionType
-from typing import Annotated, Literal, TypeAlias, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin
 
 from sepbench.errors import InputError, unknown_name
 
 Value: TypeAlias = bool | int | float | str | None
 
+ANY_OTHER = "**"  # the name of the parameter that stands for a function's `**params`
+
 _TYPES = (bool, int, float, str)
+_EXPECTED = {
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "str": "text",
+    "number": "a number",  # an int if it is whole
+    "any": "a number, true, false or text",
+}
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -33,8 +44,8 @@ class Parameter:
     """One parameter's schema: plain data, so that a server can check values without the plugin."""
 
     name: str
-    type: str  # bool, int, float or str
-    default: Value = None
+    type: str  # a key of _EXPECTED
+    default: Value = None  # without `optional`, None means that a value is required
     optional: bool = False  # None is a value
     choices: Sequence[str] = ()
     help: str = ""
@@ -54,12 +65,13 @@ class Parameter:
     def expected(self) -> str:
         if self.choices:
             return "one of " + ", ".join(self.choices)
-        kind = {"bool": "true or false", "int": "a whole number", "float": "a number", "str": "text"}
         low = "" if self.minimum is None else f" from {self.minimum:g}"
         high = "" if self.maximum is None else f" up to {self.maximum:g}"
-        return kind[self.type] + low + high
+        return _EXPECTED[self.type] + low + high
 
     def _typed(self, given: object) -> Value:
+        if self.type == "any":
+            return _as_it_reads(given)
         if self.type == "str":
             return given if isinstance(given, str) else None
         if self.type == "bool":
@@ -72,50 +84,58 @@ class Parameter:
             return None
         too_low = self.minimum is not None and number < self.minimum
         too_high = self.maximum is not None and number > self.maximum
-        if too_low or too_high or not math.isfinite(number):
+        if too_low or too_high or not (math.isfinite(number) or number == self.default):
             return None
-        if self.type == "int":
-            return int(number) if number.is_integer() else None
-        return number
+        if self.type != "float" and number.is_integer():
+            return int(number)
+        return None if self.type == "int" else number
+
+
+def _as_it_reads(given: object) -> Value:
+    """A value of no declared type: 3 is an int, 3.0 and 1e3 are floats, and hann is text."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(str(given))
+    if str(given).lower() in ("true", "false"):
+        return _BOOLEANS[str(given).lower()]
+    return given if isinstance(given, str) else None
 
 
 def read_parameters(function: Callable[..., object], supplied: Collection[str]) -> tuple[Parameter, ...]:
-    """The parameters of `function`: its arguments after the first, less those that are `supplied`."""
+    """The parameters of `function`: its arguments after the first, less those that are `supplied`.
+
+    An argument of a type that nobody can write as text, such as a tuple or a model, keeps its default.
+    """
+    namespace = getattr(inspect.unwrap(function), "__globals__", {})
     arguments = list(inspect.signature(function).parameters.values())[1:]
-    return tuple(
-        _read_parameter(argument, getattr(inspect.unwrap(function), "__globals__", {}))
+    found = (
+        _read_parameter(argument, namespace)
         for argument in arguments
-        if argument.name not in supplied
-        and argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
+        if argument.name not in supplied and argument.kind != argument.VAR_POSITIONAL
     )
+    return tuple(filter(None, found))
 
 
-def _read_parameter(argument: inspect.Parameter, namespace: dict[str, object]) -> Parameter:
-    if argument.default is argument.empty:
-        raise InputError(
-            f"argument {argument.name!r} needs a default: sepbench passes only the mixture, "
-            "sample_rate, n_sources, seed, rng and geometry"
-        )
-    hint, param = argument.annotation, Param()
-    if isinstance(hint, str):  # only parameters' hints: the others may name types that are never imported
-        hint = eval(hint, namespace)
-    if get_origin(hint) is Annotated:
-        hint, *extras = get_args(hint)
-        param = next((extra for extra in extras if isinstance(extra, Param)), param)
-    if hint is argument.empty:
-        hint = float if argument.default is None else type(argument.default)
-    if get_origin(hint) in (Union, UnionType) and get_args(hint)[1:] == (NoneType,):
-        hint = get_args(hint)[0]
+def _read_parameter(argument: inspect.Parameter, namespace: dict[str, object]) -> Parameter | None:
+    if argument.kind == argument.VAR_KEYWORD:
+        return Parameter(ANY_OTHER, "any", optional=True, help="any other name, which is passed on unchecked")
+    is_required = argument.default is argument.empty
+    default = None if is_required else argument.default
+    hint, param = _read_hint(argument, namespace)
     choices = get_args(hint) if get_origin(hint) is Literal else ()
-    kind = type(choices[0]) if choices else hint
-    if kind not in _TYPES:
-        raise InputError(
-            f"parameter {argument.name!r} must be a bool, int, float, str or Literal, got {hint}"
-        )
+    kind = type(choices[0]) if choices else type(default) if hint is argument.empty else hint
+    if hint is argument.empty and kind in (int, NoneType):
+        type_name = "number" if kind is int else "any"  # `power=2` does not rule out 1.5
+    elif kind in _TYPES and isinstance(default, Value):
+        type_name = kind.__name__
+    elif is_required:
+        raise InputError(f"argument {argument.name!r} needs a default, as no {hint} can be given as text")
+    else:
+        return None
     return Parameter(
         name=argument.name,
-        type=kind.__name__,
-        default=argument.default,
+        type=type_name,
+        default=default,
         optional=argument.default is None,
         choices=tuple(map(str, choices)),
         help=param.help,
@@ -124,13 +144,37 @@ def _read_parameter(argument: inspect.Parameter, namespace: dict[str, object]) -
     )
 
 
+def _read_hint(argument: inspect.Parameter, namespace: dict[str, object]) -> tuple[Any, Param]:
+    """An argument's type without its `| None`, and its help and bounds."""
+    hint, param = argument.annotation, Param()
+    if isinstance(hint, str):
+        try:
+            hint = eval(hint, namespace)
+        except NameError:  # imported only for type checkers
+            return argument.empty, param
+    if get_origin(hint) is Annotated:
+        hint, *extras = get_args(hint)
+        param = next((extra for extra in extras if isinstance(extra, Param)), param)
+    if get_origin(hint) in (Union, UnionType) and get_args(hint)[1:] == (NoneType,):
+        hint = get_args(hint)[0]
+    return hint, param
+
+
 def check_values(
     method: str, parameters: Sequence[Parameter], given: Mapping[str, object]
 ) -> dict[str, Value]:
     """A value for every parameter: those `given`, checked, and the defaults."""
     by_name = {parameter.name: parameter for parameter in parameters}
-    for name in given.keys() - by_name.keys():
-        raise unknown_name(f"{method} parameter", name, by_name)
+    any_other = by_name.pop(ANY_OTHER, None)
+    for name in sorted(given.keys() - by_name.keys()):
+        if name in ("seed", "sample_rate", "n_sources"):
+            raise InputError(f"{method}: {name} is not a parameter, since sepbench passes it")
+        if any_other is None:
+            raise unknown_name(f"{method} parameter", name, by_name)
+        by_name[name] = replace(any_other, name=name)
+    for name, each in by_name.items():
+        if each.default is None and not each.optional and name not in given:
+            raise InputError(f"{method}: {name} has no default. Give it a value, as in {method}:{name}=VALUE")
     try:
         return {name: each.convert(given.get(name, each.default)) for name, each in by_name.items()}
     except InputError as error:

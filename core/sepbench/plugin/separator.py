@@ -1,9 +1,11 @@
 """Separation plugins: a function, and what it can handle."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import partial
+from itertools import chain
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +14,7 @@ from sepbench.arrays import MAX_CHANNELS, Real, as_real, require_finite
 from sepbench.errors import InputError, NotApplicable, OutputError
 from sepbench.plugin.contract import Plugin, Problem, Task
 from sepbench.plugin.parameters import Value, read_parameters
+from sepbench.plugin.recording import Recording, in_memory
 
 MAX_SOURCES = 16
 _SUPPLIED = ("sample_rate", "n_sources", "seed", "rng", "geometry")
@@ -23,13 +26,12 @@ class Separator(Plugin):
 
     task: ClassVar[Task] = "separation"
 
-    function: Callable[..., ArrayLike]
+    function: Callable[..., Any]
     min_channels: int = 1
     max_channels: int = MAX_CHANNELS
     max_sources: int = MAX_SOURCES
     determined: bool = False
     normalise: bool = False
-    read_only: bool = False
     requires: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -38,14 +40,44 @@ class Separator(Plugin):
 
     def solve(self, problem: Problem, params: Mapping[str, Value], seed: int) -> Real:
         mixture = problem.mixture
-        self._require_applicable(len(mixture), problem.n_sources)
+        blocks = self.stream(
+            in_memory(mixture), problem.sample_rate, problem.n_sources, problem.geometry, params, seed
+        )
+        first = next(blocks)
+        if first.shape[-1] == mixture.shape[1]:
+            next(blocks, None)  # raises if there is more
+            return first
+        estimates, start = np.empty((*first.shape[:-1], mixture.shape[1]), np.float32), 0
+        for block in chain([first], blocks):
+            estimates[..., start : start + block.shape[-1]] = block
+            start += block.shape[-1]
+        return estimates
+
+    def stream(
+        self,
+        mixture: Recording,
+        sample_rate: int,
+        n_sources: int,
+        geometry: Real | None,
+        params: Mapping[str, Value],
+        seed: int,
+    ) -> Iterator[Real]:
+        """The checked estimates in consecutive blocks; in one block, unless the function yields."""
+        self._require_applicable(mixture.shape[0], n_sources)
+        supplied = (sample_rate, n_sources, seed, np.random.default_rng(seed), geometry)
+        wanted = inspect.signature(self.function).parameters
+        arguments = {name: value for name, value in zip(_SUPPLIED, supplied, strict=True) if name in wanted}
+        call = partial(self.function, **arguments, **params)
+        if inspect.isgeneratorfunction(self.function):
+            return _checked(call(mixture), mixture.shape, n_sources)
+        samples = mixture[:, :]
         if not self.normalise:
-            return self._call(mixture if self.read_only else mixture.copy(), problem, params, seed)
-        level = np.sqrt(np.einsum("ct,ct->", mixture, mixture, dtype=np.float64) / mixture.size)
+            return _checked([call(samples)], mixture.shape, n_sources)
+        level = np.float32(np.sqrt(np.einsum("ct,ct->", samples, samples, dtype=np.float64) / samples.size))
         if level < np.finfo(np.float32).tiny:
-            return np.zeros((problem.n_sources, mixture.shape[1]), np.float32)
-        unit_mixture = np.divide(mixture, np.float32(level), order="C")
-        return self._call(unit_mixture, problem, params, seed) * np.float32(level)
+            return iter([np.zeros((n_sources, mixture.shape[1]), np.float32)])
+        samples /= level
+        return (block * level for block in _checked([call(samples)], mixture.shape, n_sources))
 
     def _require_applicable(self, n_channels: int, n_sources: int) -> None:
         if n_channels < self.min_channels:
@@ -57,35 +89,37 @@ class Separator(Plugin):
         if self.determined and n_sources > n_channels:
             raise NotApplicable(f"needs a channel for each source, got {n_channels} for {n_sources} sources")
 
-    def _call(self, mixture: Real, problem: Problem, params: Mapping[str, Value], seed: int) -> Real:
-        supplied = (
-            problem.sample_rate,
-            problem.n_sources,
-            seed,
-            np.random.default_rng(seed),
-            problem.geometry,
+
+def _checked(outputs: Iterable[ArrayLike], mixture_shape: tuple[int, ...], n_sources: int) -> Iterator[Real]:
+    n_channels, n_samples = mixture_shape
+    shape: tuple[int, ...] = ()  # of the blocks so far, joined
+
+    def wrong_shape(got: tuple[int, ...]) -> OutputError:
+        return OutputError(
+            f"the method's output must have shape (sources, samples) = {(n_sources, n_samples)} "
+            f"or (sources, channels, samples), got {got}"
         )
-        wanted = inspect.signature(self.function).parameters
-        arguments = {name: value for name, value in zip(_SUPPLIED, supplied, strict=True) if name in wanted}
-        output = self.function(mixture, **arguments, **params)
+
+    for output in outputs:
         try:
-            return _as_estimates(output, problem)
+            block = as_real(output, "the method's output")
+            require_finite(block, "the method's output")
         except InputError as error:
             raise OutputError(str(error)) from None
-
-
-def _as_estimates(output: ArrayLike, problem: Problem) -> Real:
-    estimates = as_real(output, "the method's output")
-    n_channels, n_samples = problem.mixture.shape
-    # Surplus outputs, such as a noise estimate, are the scorer's to match and report.
-    enough = estimates.ndim > 1 and problem.n_sources <= len(estimates) <= MAX_CHANNELS
-    if not enough or estimates.shape[1:] not in ((n_samples,), (n_channels, n_samples)):
-        raise InputError(
-            f"the method's output must have shape (sources, samples) = {(problem.n_sources, n_samples)} "
-            f"or (sources, channels, samples), got {estimates.shape}"
+        # Surplus outputs, such as a noise estimate, are the scorer's to match and report.
+        fits = (
+            block.ndim > 1
+            and n_sources <= len(block) <= MAX_CHANNELS
+            and block.shape[1:-1] in ((), (n_channels,))
         )
-    require_finite(estimates, "the method's output")
-    return estimates
+        if not fits or (shape and shape[:-1] != block.shape[:-1]):
+            raise wrong_shape(block.shape)
+        shape = (*block.shape[:-1], block.shape[-1] + sum(shape[-1:]))
+        if shape[-1] > n_samples:
+            break
+        yield block
+    if shape[-1:] != (n_samples,):
+        raise wrong_shape(shape)
 
 
 def separator(
@@ -95,17 +129,18 @@ def separator(
     max_sources: int = MAX_SOURCES,
     determined: bool = False,
     normalise: bool = False,
-    read_only: bool = False,
     requires: tuple[str, ...] = (),
-) -> Callable[[Callable[..., ArrayLike]], Separator]:
+) -> Callable[[Callable[..., Any]], Separator]:
     """Declare a separation plugin. A mixture outside its limits is skipped, with the reason.
+
+    A function that yields its estimates, in consecutive `(sources, samples)` blocks, gets a `Recording` in
+    place of an array, and can separate a file of any length.
 
     Args:
         determined: It needs at least as many channels as sources.
         normalise: It gets the mixture at unit RMS, and its estimates are scaled back. Silence gives silence.
-        read_only: It never writes to the mixture, so a long recording need not be copied.
         requires: Optional distributions that it imports when it runs.
     """
     return lambda function: Separator(
-        function, min_channels, max_channels, max_sources, determined, normalise, read_only, requires
+        function, min_channels, max_channels, max_sources, determined, normalise, requires
     )

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sepbench.arrays import Real, as_real, as_sample_rate
+from sepbench.arrays import Integer, Real, as_real, as_sample_rate
 from sepbench.errors import InputError
 from sepbench.saliency.frames import as_clip, frame_power, unit_peak
 from sepbench.saliency.methods import default_model
@@ -15,16 +15,19 @@ def attend_first(estimates: ArrayLike, sample_rate: int, attend: str, model: Mod
 
     A source's level plays no part, and silence comes last. `model` is by default the shipped one.
     """
-    model = model or default_model()
-    model.require_class(attend)
     sources = as_real(estimates, "the estimates")
+    return sources[attention_order(sources, sample_rate, attend, model or default_model())]
+
+
+def attention_order(sources: Real, sample_rate: int, attend: str, model: Model) -> Integer:
+    model.require_class(attend)
     if sources.ndim not in (2, 3):
         raise InputError(
             f"the estimates must have shape (sources, samples) or (sources, channels, samples), "
             f"got {sources.shape}"
         )
     likeness = [_likeness(source, as_sample_rate(sample_rate), attend, model) for source in sources]
-    return sources[np.argsort(np.negative(likeness), kind="stable")]
+    return np.argsort(np.negative(likeness), kind="stable")
 
 
 def _likeness(source: Real, sample_rate: int, attend: str, model: Model) -> float:
