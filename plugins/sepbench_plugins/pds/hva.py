@@ -14,6 +14,8 @@ from sepbench_plugins.baselines.settings import MAX_CHANNELS, choose_stft
 from sepbench_plugins.pds.parameters import RELAXATION
 
 _LEAST_MAGNITUDE = 1e-10
+_LEVEL_LIMIT = 40  # in nepers: powers stay within single precision
+_BLOCK_POINTS = 1 << 17  # a few frames at a time stay in the cache
 
 
 @separator(min_channels=2, max_channels=MAX_CHANNELS, determined=True, normalise=True)
@@ -38,19 +40,25 @@ def hva(
 
 def harmonic_mask(magnitudes: Real, attenuation: float) -> Real:
     """Each source's share of the harmonically enhanced power, raised to `attenuation`."""
-    levels = np.log(np.maximum(magnitudes, _LEAST_MAGNITUDE, out=magnitudes), out=magnitudes)
+    step = max(1, _BLOCK_POINTS // magnitudes[..., 0].size)
+    for start in range(0, magnitudes.shape[2], step):
+        _mask_in_place(magnitudes[..., start : start + step], attenuation)
+    return magnitudes
+
+
+def _mask_in_place(magnitudes: Real, attenuation: float) -> None:
+    levels = np.log(magnitudes + _LEAST_MAGNITUDE)
     mean_levels = levels.mean(axis=1)
     cepstra = scipy.fft.idct(levels, type=1, axis=1, overwrite_x=True)
     cepstra[:, 0] -= mean_levels  # a frame's loudness is not shrunk
     # Cosine shrinkage, as (1 - cos πν) / 2 = sin²(πν / 2).
-    gains = np.minimum(cepstra, 1)
+    gains = np.clip(cepstra, -np.inf, 1)
     gains *= np.pi / 2
     cepstra *= np.square(np.sin(gains, out=gains), out=gains)
     cepstra[:, 0] += mean_levels
     levels = scipy.fft.dct(cepstra, type=1, axis=1, overwrite_x=True)
-    levels -= levels.max(axis=0)
+    np.clip(levels, -_LEVEL_LIMIT, _LEVEL_LIMIT, out=levels)
     powers = np.square(np.exp(levels, out=gains), out=gains)
-    levels -= np.log(powers.sum(axis=0)) / 2
+    levels -= 0.5 * np.log(powers.sum(axis=0))
     levels *= 2 * attenuation
-    mask: Real = np.exp(levels, out=levels)
-    return mask
+    np.exp(levels, out=magnitudes)
