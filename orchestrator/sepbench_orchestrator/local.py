@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from sepbench.client import Client
-from sepbench.errors import ServiceError, Unavailable
+from sepbench.errors import ServiceError
 from sepbench.plugin.registry import GROUPS, installed, names_a_file
+from sepbench.rpc.caller import Caller, current_caller
 from sepbench.v1.common_pb2 import Job, PluginInfo, Run
 from sepbench.v1.evaluator_pb2 import EndRunRequest
 from sepbench_orchestrator.dispatcher import Dispatcher
@@ -26,8 +27,8 @@ class LocalDispatcher(Dispatcher):
     def __init__(self, evaluator: EvaluatorService, worker: WorkerService) -> None:
         super().__init__(evaluator)
         self._worker = worker
-        self._threads: dict[int, list[threading.Thread]] = {}
-        self._closing = False
+        self._threads: list[threading.Thread] = []
+        self._wanted: set[int] = set()  # runs that were neither cancelled nor stopped
         self._lock = threading.Lock()
 
     def plugins(self, task: str | None = None, names: Collection[str] = ()) -> list[PluginInfo]:
@@ -39,37 +40,42 @@ class LocalDispatcher(Dispatcher):
         return [*self._worker.describe(wanted, task), *others]
 
     def run_changed(self, run: Run) -> None:
-        if run.state == "running":
-            jobs = pending_jobs(self.evaluator, run.id)
-            self._threads[run.id] = [
-                threading.Thread(target=self._work, args=(run.id, jobs), daemon=True)
-                for _ in range(self._worker.slots)
-            ]
-            for thread in self._threads[run.id]:
-                thread.start()
+        if run.state != "running":
+            self._wanted.discard(run.id)
+            return
+        self._wanted.add(run.id)
+        jobs = pending_jobs(self.evaluator, run.id)
+        for _ in range(self._worker.slots):
+            thread = threading.Thread(target=self._work, args=(run.id, jobs), daemon=True)
+            thread.start()
+            self._threads.append(thread)
 
     def close(self) -> None:
         """End every plugin process. Finished results are kept, and unfinished runs are cancelled."""
-        self._closing = True
+        runs, self._wanted = self._wanted, set()
         self._worker.close()
-        for run, threads in self._threads.items():
+        for run in runs:
             with contextlib.suppress(ServiceError):
                 self.evaluator.end_run(EndRunRequest(id=run, state="cancelled"))
-            for thread in filter(threading.Thread.is_alive, threads):
-                thread.join()
+        for thread in self._threads:
+            thread.join()
 
     def _work(self, run: int, jobs: Iterator[Job]) -> None:
+        def is_wanted() -> bool:
+            return run in self._wanted
+
+        current_caller.set(Caller(is_waiting=is_wanted))  # a plugin is killed once this is false
         try:
-            while not self._closing and run not in self.stopped:
+            while is_wanted():
                 with self._lock:
                     job = next(jobs, None)
                 if job is None:
                     return
                 run_job(job, self.evaluator, self._worker.solve)
-        except Unavailable:
-            pass  # the worker was closed
         except Exception as error:
-            self.stop_run(run, error)
+            if is_wanted():
+                self._wanted.discard(run)
+                self.stop_run(run, error)
 
 
 class LocalClient(Client):

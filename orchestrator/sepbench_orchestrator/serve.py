@@ -23,7 +23,7 @@ MAX_SLOTS = 256
 class ServedOrchestrator(OrchestratorService):
     def __init__(self, evaluator: Evaluator, dispatcher: RedisDispatcher, admin_token: str) -> None:
         super().__init__(evaluator, dispatcher)
-        self._register, self._admin_token = dispatcher.register, admin_token
+        self._register, self._admin_token = dispatcher.workers.register, admin_token
 
     def issue_token(self, request: orchestrator_pb2.IssueTokenRequest) -> orchestrator_pb2.IssueTokenResponse:
         current_caller.get().require("admin")
@@ -35,7 +35,7 @@ class ServedOrchestrator(OrchestratorService):
         if not 0 <= request.slots <= MAX_SLOTS:
             raise InputError(f"a worker runs 1 to {MAX_SLOTS} jobs at once, got {request.slots}")
         address = ("tls://" if request.tls else "") + join_address(request.host or caller.host, request.port)
-        self._register(request.token, address, request.slots, request.methods)
+        self._register(request.token, address, request.slots)
         return Empty()
 
 
@@ -62,10 +62,8 @@ def serve_orchestrator(
     with ExitStack() as servers:
         if worker_port:
             servers.enter_context(serving(services, Listener(port=worker_port), authenticate))
-            while not (len(dispatcher.workers) >= await_workers and _answers(evaluator)) and not stop.wait(
-                0.05
-            ):
-                pass
+            while not stop.is_set() and (len(dispatcher.workers) < await_workers or not _answers(evaluator)):
+                stop.wait(0.05)
         servers.enter_context(serving(services, listener, authenticate))
         dispatcher.work(stop)
 

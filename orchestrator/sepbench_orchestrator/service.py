@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from sepbench.errors import InputError
-from sepbench.plugin.registry import names_a_file
+from sepbench.plugin.registry import GROUPS, installed, names_a_file
 from sepbench.rpc.caller import current_caller
 from sepbench.v1 import orchestrator_pb2 as messages
 from sepbench.v1.common_pb2 import (
@@ -58,9 +58,9 @@ class OrchestratorService:
                 f"an entry's name is 1 to {MAX_ENTRY_NAME} printable characters, got {name[:200]!r}"
             )
         suite = self._evaluator.suites.open_suite(OpenSuiteRequest(suite=request.suite))
-        if name.partition(":")[0] in {
-            info.name for info in (*self._dispatcher.plugins(suite.task), *anchor_infos())
-        }:
+        offered = {info.name for info in (*self._dispatcher.plugins(suite.task), *anchor_infos())}
+        # Those installed here count too: a challenge's workers may join after its entrants.
+        if name.partition(":")[0].partition(" (")[0] in offered.union(*map(installed, GROUPS)):
             raise InputError(f"{name!r} is the name of a method. Choose another for your entry")
         if not request.estimates:
             raise InputError("the submission holds no estimates")

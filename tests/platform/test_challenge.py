@@ -2,17 +2,24 @@
 
 import hashlib
 
+import numpy as np
 import pytest
 import trustme
 
 from sepbench import Client, InputError, ServiceError
+from sepbench.audio import write_audio
 from sepbench.errors import AccessDenied, Unavailable
 from sepbench.rpc.caller import Caller
 from sepbench.rpc.remote import Connection
 from sepbench.scenes.recipe import Asset
+from sepbench.suites.loading import load_suite, single_scene_suite
 from sepbench.v1 import common_pb2, evaluator_pb2, orchestrator_pb2, suites_pb2
+from sepbench.v1.common_pb2 import Method
+from sepbench_services.evaluator.rows import stored_entries
 from sepbench_services.store import files
 from sepbench_services.store.database import Store
+from sepbench_services.store.entries import Entry, load_method, save_entry
+from sepbench_services.store.suites import save_suite
 from tests.platform.support import board_rows, sepbench, up, write_suite
 from tests.platform.test_submissions import write_estimates
 
@@ -85,6 +92,75 @@ def test_references_and_estimates_never_leave(admin, second, estimates):
                 client.audio("secret", scene, 0, method)
 
 
+def test_a_hidden_suite_stays_hidden_when_it_is_edited(admin, tmp_path):
+    admin.add_suite(write_suite(tmp_path, "edited", count=1, seconds=0.5), hidden=True)
+    assert admin.add_suite(write_suite(tmp_path, "edited", count=1, seconds=0.6)).hidden
+
+
+@pytest.mark.parametrize("order", [(False, True), (True, False)])
+def test_hidden_scenes_are_not_served_under_another_name(admin, second, tmp_path, order):
+    suite = write_suite(tmp_path, count=1, seconds=0.7 + order[0] / 10)
+    for hidden in order:
+        header = admin.add_suite(suite, name=f"{order}-{hidden}", hidden=hidden)
+    with pytest.raises(AccessDenied, match="hidden"):
+        second.audio(f"{order}-False", "tiny-1", 0)
+    assert admin.audio(f"{order}-False", "tiny-1", 0).samples.any()
+    second.add_suite(suite, name=f"{header.name}-copy")  # its own files are its own to publish
+    assert second.audio(f"{header.name}-copy", "tiny-1", 0).samples.any()
+
+
+def test_a_hash_gives_a_submitter_nothing(platform, admin, tmp_path):
+    loaded = load_suite(write_suite(tmp_path, "secret"))
+    connection = Connection(platform.address, admin.issue_token("curious"))
+    suites, orchestrator = connection.service(suites_pb2), connection.service(orchestrator_pb2)
+    known = suites_pb2.Files(files=[common_pb2.File(sha256=sha256) for sha256 in loaded.paths])
+    assert suites.find_missing_files(known) == known
+    copy = loaded.suite.model_copy(update={"name": "copy"}).model_dump_json().encode()
+    with pytest.raises(InputError, match="never uploaded"):
+        suites.put_suite(iter([suites_pb2.SuitePart(data=copy)]))
+    estimates = [common_pb2.SceneEstimates(scene="secret-1", files=known.files[:2])]
+    with pytest.raises(InputError, match="never uploaded"):
+        orchestrator.submit_estimates(
+            orchestrator_pb2.SubmitEstimatesRequest(suite="secret", name="borrowed", estimates=estimates)
+        )
+
+
+def test_an_error_does_not_name_a_hidden_recording(platform, admin, second, tmp_path):
+    for name in ("mixture", "alice", "bob"):
+        write_audio(tmp_path / f"{name}.wav", np.full((1, 800), len(name) / 10), 8000)
+    loaded = single_scene_suite(tmp_path / "mixture.wav", [tmp_path / "alice.wav", tmp_path / "bob.wav"])
+    admin.add_suite(loaded, name="damaged", hidden=True)
+    (platform.store / "uploads" / Asset.of(tmp_path / "alice.wav").sha256).unlink()
+    with pytest.raises(InputError, match=r"^a hidden scene cannot be rendered"):
+        second.export_mixtures("damaged", tmp_path / "out")
+
+
+def test_an_entry_cannot_take_the_name_of_a_method_whose_worker_is_yet_to_join(second, estimates):
+    with pytest.raises(InputError, match="the name of a method"):
+        second.submit_estimates("secret", estimates, "auxiva")
+
+
+def test_a_long_error_in_any_script_arrives(second):
+    with pytest.raises(InputError, match="no scene named"):
+        second.audio("secret", "𝄞" * 2000)
+
+
+def test_anothers_row_is_neither_replaced_nor_passed_off_as_ones_own(tmp_path):
+    store, first, second = Store(tmp_path), Caller("first", "submitter"), Caller("second", "submitter")
+    suite = save_suite(store, load_suite(write_suite(tmp_path)).suite, Caller())
+
+    def rows_after(caller, fingerprint):
+        save_entry(store, suite, Entry("m", "plugin", Method(fingerprint=fingerprint), 1, "", {}), caller)
+        return {
+            row.label: load_method(store, row.method).method.fingerprint
+            for row in stored_entries(store, suite)
+        }
+
+    assert rows_after(first, "old") == rows_after(second, "old") == {"m": "old"}
+    assert rows_after(second, "new") == {"m": "old", "m (second)": "new"}
+    assert rows_after(Caller(), "official")["m"] == rows_after(first, "old")["m"] == "official"
+
+
 def test_a_submitter_changes_nothing_of_anothers(platform, admin, second, estimates, tmp_path):
     attempts = [
         lambda: second.submit_estimates("secret", estimates, "entry one"),
@@ -126,7 +202,7 @@ def test_an_upload_is_named_by_its_true_hash_alone(platform, sha256):
     ]
     with pytest.raises(InputError):
         Connection(platform.address, platform.token("admin")).service(suites_pb2).upload_file(iter(parts))
-    assert set(platform.store.parent.rglob("*")) - before <= {platform.store / "uploads"}
+    assert set(platform.store.parent.rglob("*")) - before <= {platform.store / "drafts"}
 
 
 @pytest.mark.parametrize(
@@ -139,4 +215,17 @@ def test_an_endless_upload_is_cut_off(tmp_path, monkeypatch, limit, message):
         files.save_upload(
             Store(tmp_path), asset, iter(lambda: b"x" * 100, None), Caller("first", "submitter")
         )
-    assert not list((tmp_path / "uploads").iterdir())
+    assert not list(tmp_path.glob("*/*"))
+
+
+def test_each_submitter_pays_for_its_own_uploads(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "SUBMITTER_QUOTA_BYTES", 1000)
+
+    def upload(name, content):
+        asset = Asset(sha256=hashlib.sha256(content).hexdigest(), name="take.wav")
+        files.save_upload(Store(tmp_path), asset, [content], Caller(name, "submitter"))
+
+    upload("first", b"x" * 600)
+    upload("second", b"x" * 600)
+    with pytest.raises(InputError, match="quota"):
+        upload("first", b"y" * 600)

@@ -6,8 +6,10 @@ import http.client
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -23,6 +25,11 @@ ROOT = Path(__file__).parents[2]
 def configuration(**variables):
     command = ["docker-compose", "config", "--format", "json"]
     return json.loads(subprocess.check_output(command, cwd=ROOT, env=os.environ | variables))
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(port))) == 0
 
 
 def test_it_is_safe_by_default():
@@ -68,6 +75,7 @@ def test_its_commands_reach_a_leaderboard(tmp_path):
             options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}}
             process = running.enter_context(subprocess.Popen(services[name]["command"], **options))
             running.callback(process.terminate)
+            until(partial(is_listening, ports[f"{name.upper()}_PORT"]))  # far cheaper than a probe
             probe = services[name]["healthcheck"]["test"][1:]
             until(lambda: subprocess.run(probe, capture_output=True, **options).returncode == 0)  # noqa: B023
 

@@ -1,19 +1,14 @@
 """Each part of a deployment is killed in mid-run, and nothing is lost or doubled."""
 
-import contextlib
-import os
-
 import pytest
 
-from sepbench import Client, ServiceError
+from sepbench import Client
 from sepbench_orchestrator.local import LocalClient
-from sepbench_orchestrator.supervisor import free_port
 from tests.platform.support import (
     PARTS,
     TRIAL_PLUGINS,
     alive,
     scores_by_job,
-    started,
     trial_site,
     until,
     up,
@@ -23,12 +18,8 @@ from tests.platform.support import (
 
 
 @pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    return with_site(trial_site(tmp_path_factory.mktemp("site")))
-
-
-@pytest.fixture(scope="module")
-def platform(tmp_path_factory, environment):
+def platform(tmp_path_factory):
+    environment = with_site(trial_site(tmp_path_factory.mktemp("site")))
     with up(tmp_path_factory.mktemp("store"), "--workers", 1, env=environment) as running:
         yield running
         children = running.process.children(recursive=True)
@@ -36,20 +27,31 @@ def platform(tmp_path_factory, environment):
         until(lambda: not alive(children), seconds=20)  # even SIGKILL leaves nothing behind
 
 
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    return write_suite(tmp_path_factory.mktemp("suite"), count=8)
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory, suite):
+    with LocalClient(tmp_path_factory.mktemp("undisturbed"), jobs=1) as local:
+        local.wait(local.submit(suite, f"{TRIAL_PLUGINS}:ears"))
+        return scores_by_job(local, "tiny")
+
+
 @pytest.mark.parametrize("victim", PARTS)
-def test_a_killed_process_changes_no_result(platform, tmp_path, victim):
-    suite = write_suite(tmp_path, count=10, seconds=1 + list(PARTS).index(victim) / 10)
+def test_a_killed_process_changes_no_result(platform, suite, undisturbed, victim):
+    method = f"slow:seconds=0.1{list(PARTS).index(victim)}"  # new jobs for each victim
     with Client(platform.address) as client:
-        run = client.submit(suite, "slow:seconds=0.1")
-        next(update for update in client.watch(run) if update.done >= 9)
-        (process,) = platform.processes(PARTS[victim])
+        run = client.submit(suite, method)
+        next(update for update in client.watch(run) if update.done >= update.reused + 3)
+        (process,) = until(lambda: platform.processes(PARTS[victim]))
         process.kill()
         finished = client.wait(run)
         served = scores_by_job(client, "tiny")
-    assert (finished.done, finished.total, finished.failed) == (30, 30, 0)
-    with LocalClient(tmp_path / "undisturbed", jobs=1) as local:
-        local.wait(local.submit(suite, f"{TRIAL_PLUGINS}:ears"))
-        assert sorted(map(str, served.values())) == sorted(map(str, scores_by_job(local, "tiny").values()))
+    assert (finished.done, finished.total, finished.failed) == (24, 24, 0)
+    for (label, *job), result in undisturbed.items():
+        assert served[method if label.endswith(":ears") else label, *job] == result
 
 
 def test_a_job_that_kills_its_workers_fails_alone(platform, tmp_path):
@@ -61,42 +63,3 @@ def test_a_job_that_kills_its_workers_fails_alone(platform, tmp_path):
     assert finished.failed == 1
     assert "3 workers died" in board.row("kills_worker").problem
     assert board.row("ears").rank == 1
-
-
-def test_a_run_whose_worker_leaves_says_so_and_can_resume(platform, environment, tmp_path):
-    redis_url = platform.processes("serve orchestrator")[0].environ()["SEPBENCH_REDIS_URL"]
-    evaluator, orchestrator = free_port(), free_port()
-    address = f"127.0.0.1:{orchestrator}"
-    options = ("--port", orchestrator, "--evaluator", f"127.0.0.1:{evaluator}", "--patience", 1)
-    suite = write_suite(tmp_path, count=6)
-
-    @contextlib.contextmanager
-    def worker():
-        with started("serve", "worker", "--orchestrator", address, "--only", "slow", env=environment):
-            until(is_offered)
-            yield
-
-    def is_offered():
-        with contextlib.suppress(ServiceError):
-            return "slow" in [method.name for method in client.methods()]
-
-    with (
-        started("serve", "evaluator", "--port", evaluator, cwd=tmp_path),
-        started(
-            "serve",
-            "orchestrator",
-            *options,
-            cwd=tmp_path,
-            env=os.environ | {"SEPBENCH_REDIS_URL": redis_url},
-        ),
-        Client(address) as client,
-    ):
-        with worker():
-            run = client.submit(suite, "slow")
-            next(update for update in client.watch(run) if update.done >= 3)
-        with pytest.raises(ServiceError, match="no worker offers the version of slow"):
-            client.wait(run)
-        with worker():
-            resumed = client.wait(client.submit(suite, "slow"))
-    assert resumed.reused >= 3
-    assert resumed.failed == 0

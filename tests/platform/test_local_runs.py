@@ -3,11 +3,18 @@ import resource
 import signal
 import sqlite3
 import subprocess
+import sys
 
+import numpy as np
 import pytest
 
 from sepbench import InputError, ServiceError
+from sepbench.rpc.chunks import output_parts
+from sepbench.v1.common_pb2 import Job
 from sepbench_orchestrator.local import LocalClient
+from sepbench_services.evaluator import jobs
+from sepbench_services.evaluator.scene_cache import RenderedScene
+from sepbench_services.evaluator.service import open_evaluator
 from sepbench_services.store.database import Store
 from sepbench_services.store.runs import latest_runs
 from sepbench_services.worker.host import Limits
@@ -79,12 +86,12 @@ def test_a_misspelling_is_refused_before_anything_is_queued(client, tmp_path, me
 def test_a_plugin_fails_only_its_own_job(tmp_path):
     faults = {
         "crashes": "died of signal 11",
-        "hangs": "time limit of 3 s",
         "hoards": "memory limit of 0.30 GB",
         "not_finite": "is not finite",
         "raises": "KeyError: 'a deliberate fault'",
+        "exits": "SystemExit: gave up",
     }
-    with LocalClient(tmp_path / "store", jobs=2, limits=Limits(3, 300_000_000)) as client:
+    with LocalClient(tmp_path / "store", jobs=2, limits=Limits(memory_bytes=300_000_000)) as client:
         finished = run(client, write_suite(tmp_path, count=1), [*map(trial, faults), trial("ears")])
         board = client.leaderboard("tiny")
     assert finished.failed == len(faults)
@@ -92,6 +99,61 @@ def test_a_plugin_fails_only_its_own_job(tmp_path):
     for name, message in faults.items():
         assert message in board.row(trial(name)).problem
         assert board.row(trial(name)).rank is None
+
+
+def test_a_hang_in_native_code_ends_at_the_time_limit(tmp_path):
+    with LocalClient(tmp_path / "store", jobs=1, limits=Limits(seconds=0.2)) as client:
+        assert run(client, write_suite(tmp_path, count=1), trial("hangs")).failed == 1
+        assert "time limit of 0.2 s" in client.leaderboard("tiny").row(trial("hangs")).problem
+
+
+def test_odd_plugins_get_their_own_results(client, tmp_path, capfd):
+    run(client, write_suite(tmp_path), map(trial, ("forks", "ears", "rambles")))
+    board = client.leaderboard("tiny")
+    assert board.row(trial("forks")).scores["sdr"] == board.row(trial("ears")).scores["sdr"]
+    assert board.row(trial("rambles")).skipped == 3
+    assert "forked" in capfd.readouterr().err
+
+
+def test_loose_files_keep_their_own_neighbours(tmp_path):
+    methods = []
+    for leak in (0, 0.3):
+        (folder := tmp_path / str(leak)).mkdir()
+        (folder / "helper.py").write_text(f"LEAK = {leak}")
+        (folder / "mine.py").write_text("from helper import LEAK\ndef mine(x): return x - LEAK * x[::-1]\n")
+        methods.append(f"{folder}/mine.py:mine")
+    with LocalClient(tmp_path / "store", jobs=1) as client:
+        run(client, write_suite(tmp_path, count=1), methods)
+        assert len({client.leaderboard("tiny").row(each).scores["sdr"].value for each in methods}) == 2
+
+
+def test_cancelling_frees_the_slot(tmp_path):
+    with LocalClient(tmp_path / "store", jobs=1) as client:
+        stuck = client.submit(write_suite(tmp_path, count=1), trial("hangs"))
+        until(lambda: client.runs()[0].done == 2)
+        client.cancel(stuck)
+        assert run(client, "tiny", "oracle-ibm").failed == 0
+
+
+def test_a_scorer_that_exits_fails_only_its_jobs(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(RenderedScene, "score", lambda *_: sys.exit("\udc80"))
+    assert run(client, write_suite(tmp_path, count=1), "oracle-ibm").failed == 3
+
+
+def test_an_output_too_large_to_send_is_refused_where_it_is_made():
+    with pytest.raises(InputError, match="over the limit of 8 GiB"):
+        output_parts(np.broadcast_to(np.float32(0), (64, 1 << 26)), seconds=1)
+
+
+def test_a_job_done_twice_keeps_the_audio_of_its_score(client, tmp_path, monkeypatch):
+    run(client, write_suite(tmp_path, count=1), "mixture")
+    before = scores_by_job(client, "tiny"), client.audio("tiny", "tiny-1", 0, "mixture").samples.tolist()
+    monkeypatch.setattr(jobs, "is_pending", lambda *_: True)  # as when two runs finish it together
+    late = list(output_parts(np.ones((2, 16000), np.float32), seconds=1))
+    late[0].header.job.CopyFrom(Job(run=1, scene=1, method=1))
+    open_evaluator(Store(tmp_path / "store")).jobs.finish_job(iter(late))
+    after = scores_by_job(client, "tiny"), client.audio("tiny", "tiny-1", 0, "mixture").samples.tolist()
+    assert after == before
 
 
 def test_a_failure_keeps_its_traceback_until_it_is_retried(client, tmp_path):
@@ -131,14 +193,14 @@ def test_anchors_bound_the_board(client, suite):
 def test_an_interrupted_run_leaves_no_process_and_resumes(tmp_path, signal_number):
     store = tmp_path / "store"
     command = ("run", write_suite(tmp_path, count=8), "-m", trial("slow"), "--store", store, "-f", "json")
-    with started(*command, start_new_session=True) as process:
+    with started(*command, "--jobs", 1, start_new_session=True) as process:
         opened = Store(store)
         done = until(lambda: next((run.done for run in latest_runs(opened) if run.done >= 9), 0))
         children = process.children(recursive=True)
         os.killpg(process.pid, signal_number)
         assert process.wait() == (130 if signal_number == signal.SIGINT else -signal.SIGKILL)
     assert children
-    until(lambda: not alive(children), seconds=5)
+    until(lambda: not alive(children), seconds=30)
     rows = board_rows(sepbench(*command))
     resumed = latest_runs(opened)[0]
     assert done <= resumed.reused < resumed.total

@@ -1,19 +1,35 @@
-"""What a consumer does with whatever it finds in a real Redis."""
+"""The consumers and the scheduler on a real Redis, with workers that misbehave on cue."""
 
+import contextlib
 import pickle
 import subprocess
+import threading
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
+from types import SimpleNamespace
 
 import pytest
 from redis import Redis
 from rq import Callback, Queue
 from rq.serializers import JSONSerializer
 
-from sepbench.v1.common_pb2 import Job
+from sepbench.errors import InputError, ServiceError
+from sepbench.rpc.caller import Caller
+from sepbench.rpc.chunks import output_parts, read_problem
+from sepbench.v1 import worker_pb2
+from sepbench.v1.common_pb2 import Job, ListMethodsResponse, PluginInfo, RunId
+from sepbench.v1.orchestrator_pb2 import SubmitRunRequest
+from sepbench_orchestrator.local import LocalClient
+from sepbench_orchestrator.redis_dispatch import workers
 from sepbench_orchestrator.redis_dispatch.consumer import JobQueue
+from sepbench_orchestrator.redis_dispatch.scheduler import RedisDispatcher
+from sepbench_orchestrator.service import OrchestratorService
 from sepbench_orchestrator.valkey import find_redis_server
-from tests.platform.support import until
+from sepbench_services.evaluator.service import open_evaluator
+from sepbench_services.serving.server import Listener, serving
+from sepbench_services.store.database import Store
+from tests.platform.support import until, write_suite
 
 JOB = Job(run=1, scene=2, method=3, seed=4)
 called = []
@@ -60,3 +76,111 @@ def test_finished_jobs_leave_nothing_in_redis(redis):
         assert handled.get(timeout=30) == JOB
     until(lambda: redis.dbsize() < 10, seconds=10)
     queue.close()
+
+
+class EchoWorker:
+    def list_methods(self, request):
+        return ListMethodsResponse(methods=[PluginInfo(name="echo", task="separation", fingerprint="1")])
+
+    def solve(self, parts):
+        return iter(output_parts(read_problem(parts)[1].mixture, seconds=1))
+
+
+@pytest.fixture
+def server(redis, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "_SILENCE_SECONDS", 1000)  # these workers send no heartbeats
+    with LocalClient(tmp_path) as client:
+        client.add_suite(write_suite(tmp_path, count=1))
+    evaluator, stop = open_evaluator(Store(tmp_path)), threading.Event()
+    dispatcher = RedisDispatcher(evaluator.jobs, redis, patience=0.1)
+    orchestrator = OrchestratorService(evaluator, dispatcher)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(ThreadPoolExecutor()).submit(dispatcher.work, stop)
+        stack.callback(stop.set)
+
+        def listen(**faults):
+            calls = {"list_methods": EchoWorker().list_methods, "solve": EchoWorker().solve} | faults
+            service = {worker_pb2: SimpleNamespace(**calls)}
+            return f"127.0.0.1:{stack.enter_context(serving(service, Listener(), lambda _: Caller()))}"
+
+        yield SimpleNamespace(
+            evaluator=evaluator.jobs,
+            workers=dispatcher.workers,
+            listen=listen,
+            submit=lambda: orchestrator.submit_run(SubmitRunRequest(suite="tiny", methods=["echo"])),
+            watch=lambda run: orchestrator.watch_run(RunId(id=run.id)),
+        )
+
+
+def outcome(updates):
+    *_, run = updates
+    return run.state, run.done, run.failed
+
+
+def test_a_paused_workers_job_goes_to_another(server):
+    paused, resumed = threading.Event(), threading.Event()
+    server.workers.register("paused", server.listen(solve=lambda parts: paused.set() or resumed.wait(60)), 1)
+    run = server.submit()
+    assert paused.wait(60)
+    (worker,) = server.workers
+    server.workers.register("other", server.listen(), 1)
+    worker.last_heard -= workers._SILENCE_SECONDS
+    assert outcome(server.watch(run)) == ("finished", 3, 0)
+    resumed.set()
+
+
+def test_a_run_whose_worker_leaves_says_so_and_can_resume(server):
+    def leave(parts):
+        server.workers.register("leaving", "", slots=0)
+
+    server.workers.register("leaving", server.listen(solve=leave), 1)
+    *_, stopped = server.watch(server.submit())
+    assert (stopped.state, stopped.failed) == ("stopped", 0)
+    assert "no worker offers the version of echo" in stopped.message
+    server.workers.register("back", server.listen(), 1)
+    resumed = server.submit()
+    assert (resumed.reused, outcome(server.watch(resumed))) == (2, ("finished", 3, 0))
+
+
+def test_a_slow_registration_does_not_displace_the_one_that_followed_it(server):
+    asked, answer = threading.Event(), threading.Event()
+
+    def list_methods(request):
+        if not asked.is_set():
+            asked.set()
+            answer.wait(60)
+        return EchoWorker().list_methods(request)
+
+    address = server.listen(list_methods=list_methods)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(server.workers.register, "slow", address, 1)
+        assert asked.wait(60)
+        server.workers.register("slow", address, 1)
+        registered = list(server.workers)
+        answer.set()
+    assert list(server.workers) == registered
+
+
+def test_a_worker_whose_plugin_was_uninstalled_hinders_no_other(server):
+    answers = [ListMethodsResponse()]
+
+    def list_methods(request):
+        if not answers:
+            raise InputError("unknown method 'gone'")
+        return answers.pop()
+
+    server.workers.register("broken", server.listen(list_methods=list_methods), 1)
+    server.workers.register("sound", server.listen(), 1)
+    assert outcome(server.watch(server.submit())) == ("finished", 3, 0)
+
+
+def test_an_evaluators_error_is_shown_and_outlived(server):
+    def list_jobs(request):
+        raise ServiceError("disk I/O error")
+
+    server.workers.register("sound", server.listen(), 1)
+    server.evaluator.list_jobs = list_jobs
+    updates = server.watch(server.submit())
+    assert next(run.message for run in updates if run.message) == "waiting for the evaluator"
+    del server.evaluator.list_jobs
+    assert outcome(updates) == ("finished", 3, 0)

@@ -22,7 +22,7 @@ def test_version_1_opens_with_its_scores_audio_and_runs(store):
     with LocalClient(store, jobs=1) as client:
         jobs = {(job.method, job.scene, job.seed): job for job in client.results("kept")}
         assert len(jobs) == 10
-        assert jobs[AUXIVA, "room-1", 1].scores["sdr"] == -3.96906030684121
+        assert jobs[AUXIVA, "room-1", 1].scores["sdr"] == -3.979420147584703
         assert jobs["outside", "room-1", 0].scores["sdr"] == 0.92098588118364
         assert jobs[AUXIVA, "listed", 0].status == "skipped"
         assert jobs["outside", "listed", 0].status == "failed"

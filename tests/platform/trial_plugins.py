@@ -3,10 +3,13 @@
 import ctypes
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
 import numpy as np
+
+from sepbench.errors import NotApplicable
 
 
 def ears(mixture, gain=1.0):
@@ -47,6 +50,23 @@ def raises(mixture, unless_exists=""):
     if not Path(unless_exists).is_file():
         raise KeyError("a deliberate fault")
     return ears(mixture)
+
+
+def exits(mixture):
+    sys.exit("gave up")
+
+
+def forks(mixture, leak: float = np.float32(0.3)):
+    """It is `ears`, by an odd road."""
+    if not os.fork():
+        return mixture
+    os.wait()
+    print("forked")
+    return mixture - leak * mixture[::-1]
+
+
+def rambles(mixture):
+    raise NotApplicable("\udc80" * 10**6)
 
 
 def kills_worker(mixture):

@@ -22,7 +22,8 @@ class Caller:
         if self.role != "admin" and self.role not in roles:
             raise AccessDenied(f"a {self.role}'s token does not allow this")
 
-    def may_change(self, owner: str) -> bool:
+    def acts_for(self, owner: str) -> bool:
+        """Whether it may use and change what is `owner`'s."""
         return self.role == "admin" or self.name == owner
 
 

@@ -27,13 +27,18 @@ def array_chunks(array: Real) -> Iterator[bytes]:
     return (raw[start : start + CHUNK_BYTES].tobytes() for start in range(0, len(raw), CHUNK_BYTES))
 
 
-def read_array(header: ArrayHeader, parts: Iterator[Part]) -> Real:
-    """The next array in `parts`, which is left at the chunk after it."""
-    size = 4 * math.prod(header.shape)
+def _byte_count(header: ArrayHeader) -> int:
+    size: int = 4 * math.prod(header.shape)
     if size > MAX_ARRAY_BYTES:
         raise InputError(
             f"an array of shape {tuple(header.shape)} is over the limit of {MAX_ARRAY_BYTES >> 30} GiB"
         )
+    return size
+
+
+def read_array(header: ArrayHeader, parts: Iterator[Part]) -> Real:
+    """The next array in `parts`, which is left at the chunk after it."""
+    size = _byte_count(header)
     raw, filled = np.empty(size, np.uint8), 0
     while filled < size:
         part = next(parts, None)
@@ -77,12 +82,12 @@ def read_problem(parts: Iterator[ProblemPart]) -> tuple[ProblemHeader, Problem]:
 
 
 def output_parts(output: Real, seconds: float) -> Iterable[OutcomePart]:
-    header, chunks = (
-        OutcomeHeader(output=ArrayHeader(shape=output.shape), seconds=seconds),
-        array_chunks(output),
-    )
-    yield OutcomePart(header=header, data=next(chunks, b""))
-    yield from (OutcomePart(data=chunk) for chunk in chunks)
+    """An output that its reader would refuse raises here, at once, where that fails its own job alone."""
+    header = OutcomeHeader(output=ArrayHeader(shape=output.shape), seconds=seconds)
+    _byte_count(header.output)
+    chunks = array_chunks(output)
+    first = OutcomePart(header=header, data=next(chunks, b""))
+    return chain([first], (OutcomePart(data=chunk) for chunk in chunks))
 
 
 def read_outcome(parts: Iterator[OutcomePart]) -> tuple[OutcomeHeader, Real | None]:
@@ -91,16 +96,17 @@ def read_outcome(parts: Iterator[OutcomePart]) -> tuple[OutcomeHeader, Real | No
     return header, read_array(header.output, chain([first], parts)) if header.HasField("output") else None
 
 
+def skipped_part(reason: str) -> OutcomePart:
+    return OutcomePart(header=OutcomeHeader(skipped=printable(reason)))
+
+
 def failure_part(message: str, traceback: str = "", *, refused: bool = False) -> OutcomePart:
-    return OutcomePart(
-        header=OutcomeHeader(
-            failure=OutcomeHeader.Failure(
-                message=_printable(message), traceback=_printable(traceback), refused=refused
-            )
-        )
+    failure = OutcomeHeader.Failure(
+        message=printable(message), traceback=printable(traceback), refused=refused
     )
+    return OutcomePart(header=OutcomeHeader(failure=failure))
 
 
-def _printable(text: str) -> str:
-    """A plugin's words, as protobuf can carry them: valid UTF-8, and of bounded length."""
+def printable(text: str) -> str:
+    """A plugin's words, as protobuf and SQLite can carry them: valid UTF-8, and of bounded length."""
     return text[-_MAX_FAILURE_CHARACTERS:].encode(errors="replace").decode()

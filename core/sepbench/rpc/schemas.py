@@ -9,7 +9,8 @@ from sepbench.v1.common_pb2 import ParameterSchema
 
 def schema_of(parameter: Parameter) -> ParameterSchema:
     fields = asdict(parameter)
-    return ParameterSchema(default_json=json.dumps(fields.pop("default")), **fields)
+    # A default such as a NumPy number travels as text, which is read as a user's typing is.
+    return ParameterSchema(default_json=json.dumps(fields.pop("default"), default=str), **fields)
 
 
 def parameter_of(schema: ParameterSchema) -> Parameter:

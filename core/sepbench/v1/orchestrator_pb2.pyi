@@ -43,17 +43,15 @@ class IssueTokenResponse(_message.Message):
     def __init__(self, token: _Optional[str] = ...) -> None: ...
 
 class RegisterWorkerRequest(_message.Message):
-    __slots__ = ("token", "host", "port", "tls", "slots", "methods")
+    __slots__ = ("token", "host", "port", "tls", "slots")
     TOKEN_FIELD_NUMBER: _ClassVar[int]
     HOST_FIELD_NUMBER: _ClassVar[int]
     PORT_FIELD_NUMBER: _ClassVar[int]
     TLS_FIELD_NUMBER: _ClassVar[int]
     SLOTS_FIELD_NUMBER: _ClassVar[int]
-    METHODS_FIELD_NUMBER: _ClassVar[int]
     token: str
     host: str
     port: int
     tls: bool
     slots: int
-    methods: _containers.RepeatedCompositeFieldContainer[_common_pb2.PluginInfo]
-    def __init__(self, token: _Optional[str] = ..., host: _Optional[str] = ..., port: _Optional[int] = ..., tls: bool = ..., slots: _Optional[int] = ..., methods: _Optional[_Iterable[_Union[_common_pb2.PluginInfo, _Mapping]]] = ...) -> None: ...
+    def __init__(self, token: _Optional[str] = ..., host: _Optional[str] = ..., port: _Optional[int] = ..., tls: bool = ..., slots: _Optional[int] = ...) -> None: ...

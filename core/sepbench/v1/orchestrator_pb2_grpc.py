@@ -134,7 +134,7 @@ class OrchestratorServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def RegisterWorker(self, request, context):
-        """A worker repeats this every second or two, as its heartbeat.
+        """A worker repeats this every second or two, as its heartbeat. It is called back for its plugins.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -7,6 +7,7 @@ from typing import Any
 
 from redis import Redis, RedisError
 from rq import Queue, SimpleWorker
+from rq.exceptions import StopRequested
 from rq.job import Job as RqJob
 from rq.serializers import JSONSerializer
 from rq.timeouts import BaseDeathPenalty
@@ -53,12 +54,14 @@ class _ThreadWorker(SimpleWorker):
         self.handle(Job(**job.kwargs))
 
     def check_for_suspension(self, burst: bool) -> None:
-        self._stop_requested = self.stop.is_set()
+        """Nothing in Redis can suspend it."""
 
     def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
         """The scheduler knows its own threads, so eleven round trips a job would tell it nothing."""
         if pipeline is not None:
             super().heartbeat(timeout, pipeline)
+        elif self.stop.is_set():
+            raise StopRequested  # RQ comes here between jobs, and between its attempts to reach Redis
 
     def set_state(self, state: str, pipeline: Any = None) -> None:
         self._state = state

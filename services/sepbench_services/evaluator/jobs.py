@@ -4,8 +4,10 @@ import json
 import traceback
 from collections.abc import Callable, Iterator
 
+from sepbench.arrays import Real
 from sepbench.errors import InputError, NotApplicable
-from sepbench.rpc.chunks import problem_parts, read_outcome
+from sepbench.rpc.caller import Caller
+from sepbench.rpc.chunks import printable, problem_parts, read_outcome
 from sepbench.scoring.estimates import Stacked
 from sepbench.v1.common_pb2 import Job, OutcomePart, ProblemPart
 from sepbench_services.evaluator.anchors import ANCHORS
@@ -13,26 +15,17 @@ from sepbench_services.evaluator.scene_cache import SceneCache
 from sepbench_services.evaluator.submissions import read_submitted
 from sepbench_services.store.database import Store
 from sepbench_services.store.entries import load_method, submitted_files
-from sepbench_services.store.outputs import save_output
+from sepbench_services.store.outputs import drafted_output, keep_output
 from sepbench_services.store.results import JobKey, Result, Status, save_result
 from sepbench_services.store.runs import is_pending
 
 
 def start_job(store: Store, scenes: SceneCache, job: Job) -> Iterator[ProblemPart]:
-    if not is_pending(store, job):
-        return iter(())
-    kind, method, definition = load_method(store, job.method)
-    scene = scenes.get(job.scene).scene
-    if kind == "plugin":
-        return problem_parts(scene.problem, method, job.seed)
-
-    def output() -> Stacked:
-        if kind == "submission":
-            return read_submitted(store, submitted_files(store, job.method, job.scene), scene, definition)
-        anchor = ANCHORS[method.task][method.name]
-        return Stacked(anchor.function(scene, definition, **json.loads(method.params_json)), ())
-
-    _save(store, scenes, job, _score(store, scenes, job, output, seconds=None))
+    if is_pending(store, job):
+        opened = _OpenJob(store, scenes, job)
+        if opened.kind == "plugin":
+            return problem_parts(opened.rendered.scene.problem, opened.method, job.seed)
+        opened.score(opened.submitted_output if opened.kind == "submission" else opened.anchor_output)
     return iter(())
 
 
@@ -40,38 +33,51 @@ def finish_job(store: Store, scenes: SceneCache, parts: Iterator[OutcomePart]) -
     header, output = read_outcome(parts)
     if not is_pending(store, header.job):
         return
+    opened = _OpenJob(store, scenes, header.job)
     if output is not None:
-        result = _score(store, scenes, header.job, lambda: Stacked(output, ()), header.seconds)
+        opened.score(lambda: Stacked(output, ()), header.seconds)
     elif header.HasField("skipped"):
-        result = Result(Status.SKIPPED, message=header.skipped)
+        opened.save(Result(Status.SKIPPED, message=header.skipped))
     else:
-        result = Result(Status.FAILED, message=header.failure.message, traceback=header.failure.traceback)
-    _save(store, scenes, header.job, result)
+        opened.save(Result(Status.FAILED, message=header.failure.message, traceback=header.failure.traceback))
 
 
-def _score(
-    store: Store, scenes: SceneCache, job: Job, get_output: Callable[[], Stacked], seconds: float | None
-) -> Result:
-    rendered = scenes.get(job.scene)
-    try:
-        output, adjustments = get_output()
-        scores = rendered.score(load_method(store, job.method).definition, output)
-    except NotApplicable as error:
-        return Result(Status.SKIPPED, message=str(error))
-    except InputError as error:
-        return Result(Status.FAILED, message=str(error))
-    except Exception as error:
-        message = f"scoring failed: {type(error).__name__}: {error}"
-        return Result(Status.FAILED, message=message, traceback=traceback.format_exc())
-    save_output(store, JobKey(job.method, job.scene, job.seed), output)
-    scores = scores.model_copy(update={"diagnoses": adjustments + scores.diagnoses})
-    problem = rendered.scene.problem
-    rtf = seconds and seconds * problem.sample_rate / problem.mixture.shape[1]
-    return Result(Status.UNDEFINED if scores.output_at_fault else Status.SCORED, scores, rtf)
+class _OpenJob:
+    """It holds its scene, which the cache may drop meanwhile if it is large."""
 
+    def __init__(self, store: Store, scenes: SceneCache, job: Job) -> None:
+        self._store, self._key = store, JobKey(job.method, job.scene, job.seed)
+        self.kind, self.method, self._definition = load_method(store, job.method)
+        self.rendered = scenes.get(job.scene)
 
-def _save(store: Store, scenes: SceneCache, job: Job, result: Result) -> None:
-    columns = load_method(store, job.method).definition.columns
-    save_result(
-        store, JobKey(job.method, job.scene, job.seed), result, columns, scenes.get(job.scene).mixture_sha256
-    )
+    def submitted_output(self) -> Stacked:
+        files = submitted_files(self._store, self._key.method, self._key.scene)
+        return read_submitted(self._store, files, self.rendered.scene, self._definition, Caller())
+
+    def anchor_output(self) -> Stacked:
+        anchor, params = ANCHORS[self.method.task][self.method.name], json.loads(self.method.params_json)
+        return Stacked(anchor.function(self.rendered.scene, self._definition, **params), ())
+
+    def score(self, get_output: Callable[[], Stacked], seconds: float | None = None) -> None:
+        try:
+            output, adjustments = get_output()
+            scores = self.rendered.score(self._definition, output)
+        except InputError as error:
+            status = Status.SKIPPED if isinstance(error, NotApplicable) else Status.FAILED
+            self.save(Result(status, message=printable(str(error))))
+        except (Exception, SystemExit) as error:  # a metric may be a third party's
+            message = printable(f"scoring failed: {type(error).__name__}: {error}")
+            self.save(Result(Status.FAILED, message=message, traceback=printable(traceback.format_exc())))
+        else:
+            scores = scores.model_copy(update={"diagnoses": adjustments + scores.diagnoses})
+            problem = self.rendered.scene.problem
+            rtf = seconds and seconds * problem.sample_rate / problem.mixture.shape[1]
+            self.save(
+                Result(Status.UNDEFINED if scores.output_at_fault else Status.SCORED, scores, rtf), output
+            )
+
+    def save(self, result: Result, output: Real | None = None) -> None:
+        store, columns = self._store, self._definition.columns
+        with drafted_output(store, output) as draft, store.transaction():
+            if save_result(store, self._key, result, columns, self.rendered.mixture_sha256) and draft:
+                keep_output(store, self._key, draft)

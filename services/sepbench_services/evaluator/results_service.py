@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, cast
 
 import numpy as np
@@ -11,21 +11,15 @@ from sepbench.boards import models
 from sepbench.boards.comparison import compare
 from sepbench.boards.messages import to_message
 from sepbench.boards.ranking import build_board
-from sepbench.boards.score_table import ScoreTable
 from sepbench.errors import AccessDenied, InputError
 from sepbench.rpc.chunks import array_chunks
 from sepbench.v1 import results_pb2 as pb
 from sepbench.v1.common_pb2 import ArrayHeader
 from sepbench_services.evaluator.job_results import failures, job_results, scene_infos, scene_position
-from sepbench_services.evaluator.queries import (
-    StoredEntry,
-    find_entry,
-    load_table,
-    stored_entries,
-    suite_info,
-)
+from sepbench_services.evaluator.rows import StoredEntry, find_entry, stored_entries, suite_info
 from sepbench_services.evaluator.scene_cache import SceneCache
 from sepbench_services.evaluator.signals import events, read_signal
+from sepbench_services.evaluator.tables import load_table
 from sepbench_services.store.database import Store
 from sepbench_services.store.entries import load_method
 from sepbench_services.store.runs import latest_runs
@@ -39,7 +33,7 @@ class ResultsService:
     def __init__(self, store: Store, scenes: SceneCache) -> None:
         self._store, self._scenes = store, scenes
         # Their keys include each entry's revision, so a new result is never hidden by an old answer.
-        self._table = lru_cache(4)(self._load_table)
+        self._table = lru_cache(4)(partial(load_table, store))
         self._board = lru_cache(32)(self._build_board)
 
     def list_suites(self, request: pb.ListSuitesRequest) -> pb.ListSuitesResponse:
@@ -103,10 +97,8 @@ class ResultsService:
     def get_scene(self, request: pb.GetSceneRequest) -> pb.SceneDetails:
         suite, entries = self._open(request.suite)
         number = scene_number(self._store, suite, request.scene)
-        position, board = (
-            scene_position(self._store, suite, request.scene),
-            self._default_board(suite, entries),
-        )
+        position = scene_position(self._store, suite, request.scene)
+        board = self._default_board(suite, entries)
         by_label, only = {entry.label: entry for entry in entries}, range(position, position + 1)
         details = models.SceneDetails(
             suite=board.suite,
@@ -132,16 +124,13 @@ class ResultsService:
         try:
             scene = self._scenes.get(number).scene
         except InputError as error:  # its scores outlive its files
-            return {"problem": "its files are unavailable" if suite.hidden else str(error)}
+            return {"problem": str(error)}
         seconds = scene.problem.mixture.shape[1] / scene.problem.sample_rate
         return {"seconds": seconds, "sources": scene.problem.n_sources, "events": events(suite, scene)}
 
     def _open(self, name: str) -> tuple[StoredSuite, tuple[StoredEntry, ...]]:
         suite = find_suite(self._store, name)
         return suite, stored_entries(self._store, suite)
-
-    def _load_table(self, suite: StoredSuite, entries: tuple[StoredEntry, ...]) -> ScoreTable:
-        return load_table(self._store, suite, entries)
 
     def _build_board(
         self,

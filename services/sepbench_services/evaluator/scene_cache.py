@@ -1,6 +1,7 @@
 """Recently rendered scenes, so that all methods share one rendering and one factorisation."""
 
 import hashlib
+import logging
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -11,14 +12,16 @@ import numpy as np
 
 from sepbench.arrays import Real
 from sepbench.definition import Definition, Scorer, Scores
+from sepbench.errors import InputError
+from sepbench.rpc.caller import Caller
 from sepbench.scenes.scene import Scene
 from sepbench_services.store.database import Store
 from sepbench_services.store.files import locate_file
-from sepbench_services.store.suites import load_recipe
+from sepbench_services.store.suites import is_hidden_scene, load_recipe
 
 _MAX_SCENES = 48
 _MAX_MIXTURE_BYTES = 200_000_000  # references and scorers take several times as much
-
+logger = logging.getLogger("sepbench.evaluator")
 
 _seen: set[str] = set()
 _first_time = threading.RLock()
@@ -67,8 +70,14 @@ class SceneCache:
 
     def _render(self, number: int) -> RenderedScene:
         recipe = load_recipe(self._store, number)
-        with alone_at_first(recipe.kind):
-            return RenderedScene(recipe.render(partial(locate_file, self._store)))
+        try:
+            with alone_at_first(recipe.kind):
+                return RenderedScene(recipe.render(partial(locate_file, self._store, caller=Caller())))
+        except InputError as error:
+            if not is_hidden_scene(self._store, number):
+                raise
+            logger.error("%s", error)  # it names the recordings that the scene is made of
+            raise InputError("a hidden scene cannot be rendered. The evaluator's log says why") from None
 
     def _is_overfull(self) -> bool:
         size = sum(rendered.scene.problem.mixture.nbytes for rendered in self._rendered.values())

@@ -58,7 +58,7 @@ class EvaluatorService:
         if method.fingerprint:
             return Entry(entry.label, "plugin", method, seeds, scoring, provenance)
         if entry.estimates:
-            files = check_submission(self._store, self._scenes, suite, entry.estimates)
+            files = check_submission(self._store, self._scenes, suite, entry.estimates, current_caller.get())
             return Entry(entry.label, "submission", method, 1, scoring, provenance, files)
         is_oracle = anchors.ANCHORS[method.task][method.name].oracle
         return Entry(entry.label, "oracle" if is_oracle else "anchor", method, 1, scoring, provenance)

@@ -10,7 +10,7 @@ from sepbench.definition import Scores
 from sepbench.errors import AccessDenied, InputError, unknown_name
 from sepbench.scenes.scene import Scene
 from sepbench.v1.results_pb2 import GetSignalRequest
-from sepbench_services.evaluator.queries import find_entry, stored_entries
+from sepbench_services.evaluator.rows import find_entry, stored_entries
 from sepbench_services.evaluator.scene_cache import SceneCache
 from sepbench_services.store.database import Store
 from sepbench_services.store.outputs import load_output

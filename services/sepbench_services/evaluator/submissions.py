@@ -1,11 +1,14 @@
 """Estimates that were made elsewhere."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from sepbench.arrays import MAX_CHANNELS
 from sepbench.audio import Audio, read_audio
 from sepbench.definition import Definition
 from sepbench.errors import InputError
+from sepbench.rpc.caller import Caller
+from sepbench.scenes.clips import located
 from sepbench.scenes.recipe import Asset
 from sepbench.scenes.scene import Scene
 from sepbench.scoring.definition import SeparationDefinition
@@ -18,7 +21,7 @@ from sepbench_services.store.suites import StoredSuite, scene_number
 
 
 def check_submission(
-    store: Store, scenes: SceneCache, suite: StoredSuite, estimates: Iterable[SceneEstimates]
+    store: Store, scenes: SceneCache, suite: StoredSuite, estimates: Iterable[SceneEstimates], caller: Caller
 ) -> dict[int, list[Asset]]:
     """Each scene's files, by its number. A wrong count, rate or length is refused at once."""
     files = {}
@@ -26,13 +29,15 @@ def check_submission(
         number = scene_number(store, suite, each.scene)
         files[number] = [Asset(sha256=file.sha256, name=file.name) for file in each.files]
         try:
-            read_submitted(store, files[number], scenes.get(number).scene, suite.definition)
+            read_submitted(store, files[number], scenes.get(number).scene, suite.definition, caller)
         except InputError as error:
             raise InputError(f"scene {each.scene}: {error}") from None
     return files
 
 
-def read_submitted(store: Store, files: Sequence[Asset], scene: Scene, definition: Definition) -> Stacked:
+def read_submitted(
+    store: Store, files: Sequence[Asset], scene: Scene, definition: Definition, caller: Caller
+) -> Stacked:
     if not isinstance(definition, SeparationDefinition):
         raise InputError(f"only separation suites take estimates, and this one is for {definition.task}")
     if not files:
@@ -40,7 +45,7 @@ def read_submitted(store: Store, files: Sequence[Asset], scene: Scene, definitio
     if len(files) > MAX_CHANNELS:
         raise InputError(f"a scene takes at most {MAX_CHANNELS} estimates, got {len(files)}")
     problem = scene.problem
-    sounds = {file.name: _read(store, file) for file in files}
+    sounds = {file.name: _read(store, file, caller) for file in files}
     if len(sounds) == 1 and problem.n_sources > 1:
         ((name, (samples, rate)),) = sounds.items()
         sounds = {
@@ -51,9 +56,6 @@ def read_submitted(store: Store, files: Sequence[Asset], scene: Scene, definitio
     return stack_estimates(definition, sounds, problem.sample_rate, problem.mixture.shape[1])
 
 
-def _read(store: Store, file: Asset) -> Audio:
-    path = locate_file(store, file)
-    try:
+def _read(store: Store, file: Asset, caller: Caller) -> Audio:
+    with located(file, partial(locate_file, store, caller=caller)) as path:
         return read_audio(path)
-    except InputError as error:
-        raise InputError(str(error).replace(str(path), file.name)) from None

@@ -27,9 +27,9 @@ class SuiteService:
         self._store, self._scenes = store, scenes
 
     def find_missing_files(self, request: messages.Files) -> messages.Files:
-        _submitter()
+        caller = _submitter()
         return messages.Files(
-            files=[file for file in request.files if not files.find_file(self._store, file.sha256)]
+            files=[file for file in request.files if not files.find_file(self._store, file.sha256, caller)]
         )
 
     def upload_file(self, parts: Iterator[messages.FilePart]) -> Empty:
@@ -60,7 +60,7 @@ class SuiteService:
                     f"the built-in {suite.name!r} is the administrator's. Choose another name with --name"
                 )
         for asset in {asset for scene in suite.scenes for asset in scene.recipe.assets()}:
-            files.locate_file(self._store, asset)
+            files.locate_file(self._store, asset, caller)
         return _header(suites.save_suite(self._store, suite, caller))
 
     def open_suite(self, request: messages.OpenSuiteRequest) -> messages.SuiteHeader:
@@ -105,7 +105,7 @@ def _header(suite: suites.StoredSuite, notes: tuple[str, ...] = ()) -> messages.
         name=suite.name,
         task=suite.definition.task,
         scenes=suite.n_scenes,
-        hidden=bool(suite.hidden),
+        hidden=suite.hidden,
         methods=json.loads(suite.methods_json),
         notes=notes,
     )

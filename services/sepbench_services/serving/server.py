@@ -32,7 +32,7 @@ _OPTIONS = (
     ("grpc.keepalive_time_ms", 30_000),
 )
 _THREADS = 512  # started on demand; each watcher of a run holds one
-_MAX_DETAILS = 1500  # error details travel as metadata, which is limited to a few kilobytes
+_MAX_DETAILS_BYTES = 2000  # they travel as metadata, at most 8 kB once percent-encoded
 logger = logging.getLogger("sepbench.server")
 
 
@@ -125,6 +125,7 @@ def _handler(method: Callable[[Any], Any], streams: bool, authenticate: Authenti
         except Exception as error:
             if code_of(error) == grpc.StatusCode.INTERNAL and context.is_active():
                 logger.exception("a call failed")
-            context.abort(code_of(error), str(error)[:_MAX_DETAILS] or type(error).__name__)
+            details = str(error).encode(errors="replace")[:_MAX_DETAILS_BYTES].decode(errors="ignore")
+            context.abort(code_of(error), details or type(error).__name__)
 
     return replies if streams else lambda request, context: next(replies(request, context))

@@ -14,6 +14,7 @@ from sepbench.errors import InputError, ServiceError
 _MIGRATIONS = (Path(__file__).with_name("schema.sql"),)
 FORMAT_VERSION = len(_MIGRATIONS)
 _BUSY_SECONDS = 120
+_KEPT_LOG_BYTES = 16 << 20  # or the log would stay as large as the largest run made it
 
 
 def store_folder(given: Path | None) -> Path:
@@ -42,6 +43,7 @@ class Store:
         if not hasattr(self._threads, "connection"):
             connection = sqlite3.connect(self._file, timeout=_BUSY_SECONDS, isolation_level=None)
             connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute(f"PRAGMA journal_size_limit = {_KEPT_LOG_BYTES}")
             self._threads.connection = connection
         cursor: sqlite3.Cursor = self._threads.connection.execute(sql, values)
         return cursor

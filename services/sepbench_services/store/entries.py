@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from sepbench.definition import Definition
@@ -56,24 +56,33 @@ def save_entry(store: Store, suite: StoredSuite, entry: Entry, caller: Caller) -
     number = int(store.query("SELECT id FROM methods WHERE key = ?", (key,)).fetchone()[0])
     for scene, listing in files.items():
         store.query("INSERT OR IGNORE INTO submitted VALUES (?, ?, ?)", (number, scene, listing))
-    if _may_replace(store, suite, entry, caller):
+    if label := _label_for(store, suite, entry, number, caller):
         store.query(
-            """INSERT INTO entries VALUES (?, ?, ?, ?, ?)
-               ON CONFLICT DO UPDATE SET method = excluded.method, seeds = excluded.seeds""",
-            (suite.id, entry.label, number, entry.seeds, caller.name),
+            """INSERT INTO entries VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+               SET method = excluded.method, seeds = excluded.seeds, owner = excluded.owner""",
+            (suite.id, label, number, entry.seeds, caller.name),
         )
     return number
 
 
-def _may_replace(store: Store, suite: StoredSuite, entry: Entry, caller: Caller) -> bool:
-    sql = "SELECT owner, kind FROM entries JOIN methods ON id = method WHERE suite = ? AND label = ?"
-    for owner, kind in store.query(sql, (suite.id, entry.label)).fetchall():
-        if kind != entry.kind:
-            raise InputError(f"{entry.label!r} is already the name of {owner}'s {kind} on {suite.name!r}")
-        if kind == "submission" and not caller.may_change(owner):
-            raise AccessDenied(f"the entry {entry.label!r} belongs to {owner}. Choose another name")
-        return caller.may_change(owner)
-    return True
+def _label_for(store: Store, suite: StoredSuite, entry: Entry, number: int, caller: Caller) -> str | None:
+    """The row that `entry` takes, or None if another's row stands for it."""
+    sql = """SELECT owner, kind, method, seeds FROM entries JOIN methods ON id = method
+             WHERE suite = ? AND label = ?"""
+    row = store.query(sql, (suite.id, entry.label)).fetchone()
+    if row is None:
+        return entry.label
+    owner, kind, method, seeds = row
+    if kind != entry.kind:
+        raise InputError(f"{entry.label!r} is already the name of {owner}'s {kind} on {suite.name!r}")
+    if caller.acts_for(owner):
+        return entry.label
+    if kind == "submission":
+        raise AccessDenied(f"the entry {entry.label!r} belongs to {owner}. Choose another name")
+    if kind != "plugin" or (method == number and seeds >= entry.seeds):
+        return None
+    # The other's row stays as it is, and must not pass for the scores of an edited plugin or of more seeds.
+    return _label_for(store, suite, replace(entry, label=f"{entry.label} ({caller.name})"), number, caller)
 
 
 def load_method(store: Store, number: int) -> StoredMethod:

@@ -1,6 +1,7 @@
 """Outputs kept as float32 for listening and audits, within a size budget. Scores are never evicted."""
 
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,10 +9,8 @@ import numpy as np
 
 from sepbench.arrays import Real
 from sepbench_services.store.database import Store
-from sepbench_services.store.files import replacing
+from sepbench_services.store.drafts import new_draft, publish, remove_abandoned_drafts
 from sepbench_services.store.results import IS_JOB, JobKey
-
-_ABANDONED_SECONDS = 3600
 
 
 class AudioUsage(NamedTuple):
@@ -24,17 +23,25 @@ def audio_usage(store: Store) -> AudioUsage:
     return AudioUsage(settings["audio_budget"], settings["audio_bytes"])
 
 
-def save_output(store: Store, job: JobKey, output: Real) -> None:
-    if output.nbytes > audio_usage(store).budget:
+@contextmanager
+def drafted_output(store: Store, output: Real | None) -> Iterator[Path | None]:
+    """`output` in a draft, or None if there is nothing that the budget has room for."""
+    if output is None or output.nbytes > audio_usage(store).budget:
+        yield None
         return
-    with store.explaining_errors(), replacing(_path(store, job)) as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "<f4", "fortran_order": False, "shape": output.shape}
-        )
-        file.write(np.ascontiguousarray(output, "<f4").data)  # np.save does not say why a write fails
-    with store.transaction() as database:
-        database.execute("INSERT OR IGNORE INTO audio VALUES (NULL, ?, ?, ?, ?)", (*job, output.nbytes))
-        _evict(store)
+    with new_draft(store) as draft:
+        with draft.open("xb") as file:
+            header = {"descr": "<f4", "fortran_order": False, "shape": output.shape}
+            np.lib.format.write_array_header_1_0(file, header)
+            file.write(np.ascontiguousarray(output, "<f4").data)  # np.save does not say why a write fails
+        yield draft
+
+
+def keep_output(store: Store, job: JobKey, draft: Path) -> None:
+    """Inside the transaction that writes the job's result, so that audio and scores belong together."""
+    store.query("INSERT INTO audio VALUES (NULL, ?, ?, ?, ?)", (*job, draft.stat().st_size))
+    publish(draft, _path(store, job))
+    _evict(store)
 
 
 def load_output(store: Store, job: JobKey) -> Real | None:
@@ -48,13 +55,11 @@ def load_output(store: Store, job: JobKey) -> Real | None:
 
 def clean(store: Store, *, budget: int | None = None, everything: bool = False) -> None:
     """Set the budget if one is given, evict down to it, and remove what interrupted writes left."""
+    remove_abandoned_drafts(store)
     with store.transaction() as database:
         if budget is not None:
             database.execute("UPDATE settings SET value = ? WHERE name = 'audio_budget'", (budget,))
         _evict(store, everything)
-        for partial in store.folder.rglob("*.partial"):
-            if partial.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                partial.unlink()
 
 
 def _evict(store: Store, everything: bool = False) -> None:

@@ -37,24 +37,24 @@ class Result:
 
 def save_result(
     store: Store, job: JobKey, result: Result, columns: tuple[str, ...], mixture_sha256: str
-) -> None:
-    """The first result of a job stands, and counts for every run that waits for it."""
+) -> bool:
+    """Inside a transaction. False if the job has a result: the first stands, and counts for every run."""
     scores = result.scores
     means = scores and np.array([scores.mean(column) for column in columns], "<f8").tobytes()
-    with store.transaction() as database:
-        row = (*job, result.status, result.rtf, means)
-        if not database.execute("INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?)", row).rowcount:
-            return
-        database.execute(
-            """REPLACE INTO details (method, scene, seed, scores, message, traceback, mixture_sha256)
-               VALUES (?, ?, ?, ?, ?, ?, ?)""",
-            (*job, scores and scores.model_dump_json(), result.message, result.traceback, mixture_sha256),
-        )
-        database.execute("UPDATE methods SET revision = revision + 1 WHERE id = ?", (job.method,))
-        database.execute(
-            f"""UPDATE runs SET done = done + 1, failed = failed + ?,
-                    state = CASE done + 1 WHEN total THEN 'finished' ELSE state END
-                WHERE id IN (SELECT run FROM pending WHERE {IS_JOB})""",
-            (result.status == Status.FAILED, *job),
-        )
-        database.execute(f"DELETE FROM pending WHERE {IS_JOB}", job)
+    row = (*job, result.status, result.rtf, means)
+    if not store.query("INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?)", row).rowcount:
+        return False
+    store.query(
+        """REPLACE INTO details (method, scene, seed, scores, message, traceback, mixture_sha256)
+           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        (*job, scores and scores.model_dump_json(), result.message, result.traceback, mixture_sha256),
+    )
+    store.query("UPDATE methods SET revision = revision + 1 WHERE id = ?", (job.method,))
+    store.query(
+        f"""UPDATE runs SET done = done + 1, failed = failed + ?,
+                state = CASE done + 1 WHEN total THEN 'finished' ELSE state END
+            WHERE id IN (SELECT run FROM pending WHERE {IS_JOB})""",
+        (result.status == Status.FAILED, *job),
+    )
+    store.query(f"DELETE FROM pending WHERE {IS_JOB}", job)
+    return True

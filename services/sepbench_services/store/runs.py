@@ -13,25 +13,10 @@ from sepbench_services.store.suites import StoredSuite
 
 MAX_JOBS = 5_000_000
 _PAGE = 256
-_RUN_FIELDS = (
-    "id",
-    "suite",
-    "suite_key",
-    "owner",
-    "state",
-    "message",
-    "total",
-    "done",
-    "failed",
-    "reused",
-    "created",
-)
 _SELECT_RUNS = """
-    SELECT runs.id, name, key, runs.owner, state, message, total, done, failed, reused, created, labels
-    FROM runs JOIN suites ON suites.id = suite"""
-_HAS_RESULT = """run = ? AND EXISTS (
-    SELECT 1 FROM results
-    WHERE (method, scene, seed) = (pending.method, pending.scene, pending.seed) AND status >= ?)"""
+    SELECT runs.id AS id, name AS suite, key AS suite_key, runs.owner AS owner,
+        state, message, total, done, failed, reused, created, labels
+    FROM runs JOIN suites ON suites.id = runs.suite"""
 
 
 def create_run(
@@ -59,16 +44,24 @@ def create_run(
             ).rowcount
             if retry_failed:
                 _forget_failures(store, run, method)
-        failed = database.execute(f"DELETE FROM pending WHERE {_HAS_RESULT}", (run, Status.FAILED)).rowcount
-        done = (
-            failed
-            + database.execute(f"DELETE FROM pending WHERE {_HAS_RESULT}", (run, Status.SCORED)).rowcount
-        )
+        failed = _drop_settled(store, run, Status.FAILED)
+        done = failed + _drop_settled(store, run, Status.SCORED)
         database.execute(
             "UPDATE runs SET total = ?, done = ?, reused = ?, failed = ?, state = ? WHERE id = ?",
             (total, done, done, failed, "finished" if done == total else "running", run),
         )
     return get_run(store, run)
+
+
+def _drop_settled(store: Store, run: int, least: Status) -> int:
+    """Take from the run, and count, the jobs that have a result of status `least` or graver."""
+    return store.query(
+        """DELETE FROM pending WHERE run = ? AND EXISTS (
+               SELECT 1 FROM results
+               WHERE (method, scene, seed) = (pending.method, pending.scene, pending.seed)
+                   AND status >= ?)""",
+        (run, least),
+    ).rowcount
 
 
 def _forget_failures(store: Store, run: int, method: int) -> None:
@@ -93,15 +86,14 @@ def latest_runs(store: Store, count: int = 100) -> list[Run]:
 
 
 def _runs(store: Store, clause: str, value: int) -> list[Run]:
-    return [
-        Run(**dict(zip(_RUN_FIELDS, row, strict=True)), methods=json.loads(labels))
-        for *row, labels in store.query(f"{_SELECT_RUNS} {clause}", (value,))
-    ]
+    rows = store.query(f"{_SELECT_RUNS} {clause}", (value,))
+    names = [column[0] for column in rows.description[:-1]]
+    return [Run(**dict(zip(names, row, strict=True)), methods=json.loads(labels)) for *row, labels in rows]
 
 
 def end_run(store: Store, run: int, state: str, message: str, caller: Caller) -> Run:
     owner = get_run(store, run).owner
-    if not caller.may_change(owner):
+    if not caller.acts_for(owner):
         raise AccessDenied(f"run {run} belongs to {owner}")
     with store.transaction() as database:
         sql = "UPDATE runs SET state = ?, message = ? WHERE id = ? AND state = 'running'"

@@ -5,12 +5,19 @@ INSERT INTO settings VALUES ('audio_budget', 4000000000), ('audio_bytes', 0);
 
 -- Where each file's content is: an upload inside the store, or a local user's own file.
 CREATE TABLE files (
-    sha256 TEXT PRIMARY KEY,
+    sha256 TEXT NOT NULL,
+    uploader TEXT NOT NULL,  -- empty for a local user's own file
     path TEXT NOT NULL,  -- relative to the store, for an upload
     bytes INTEGER NOT NULL,
     modified INTEGER,  -- nanoseconds; shows that a user's own file has changed since
-    uploader TEXT
+    PRIMARY KEY (sha256, uploader)
 ) WITHOUT ROWID;
+
+CREATE TABLE uploaded (uploader TEXT PRIMARY KEY, bytes INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TRIGGER file_uploaded AFTER INSERT ON files WHEN new.uploader != '' BEGIN
+    INSERT INTO uploaded VALUES (new.uploader, new.bytes)
+    ON CONFLICT DO UPDATE SET bytes = bytes + new.bytes;
+END;
 
 CREATE TABLE scenes (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, recipe TEXT NOT NULL);
 
@@ -22,11 +29,12 @@ CREATE TABLE suites (
     description TEXT NOT NULL,
     definition TEXT NOT NULL,  -- JSON
     columns TEXT NOT NULL,  -- JSON: the names of the values in results.means
-    methods TEXT NOT NULL,  -- JSON: the default methods
     scenes INTEGER NOT NULL,
-    hidden INTEGER NOT NULL,
     owner TEXT NOT NULL,
-    used REAL NOT NULL
+    methods TEXT NOT NULL DEFAULT '[]',  -- JSON: the default methods
+    hidden INTEGER NOT NULL DEFAULT 0,
+    overlaps_hidden INTEGER NOT NULL DEFAULT 0,  -- it has a scene of one of its owner's hidden suites
+    used REAL NOT NULL DEFAULT 0
 );
 
 CREATE TABLE suite_scenes (
@@ -39,6 +47,7 @@ CREATE TABLE suite_scenes (
     PRIMARY KEY (suite, position),
     UNIQUE (suite, name)
 ) WITHOUT ROWID;
+CREATE INDEX suites_by_scene ON suite_scenes (scene);
 
 -- A method under one scoring definition. With a scene and a seed, it is a job's identity.
 CREATE TABLE methods (

@@ -2,22 +2,23 @@
 
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from sepbench.definition import Definition
 from sepbench.errors import AccessDenied, InputError, unknown_name
 from sepbench.records import digest
-from sepbench.rpc.caller import Caller
+from sepbench.rpc.caller import Caller, current_caller
 from sepbench.scenes.recipe import Recipe
 from sepbench.suites.suite import AnyDefinition, AnyRecipe, Suite
 from sepbench_services.store.database import Store
 
 _RECIPE: TypeAdapter[Recipe] = TypeAdapter(AnyRecipe)
 _DEFINITION: TypeAdapter[Definition] = TypeAdapter(AnyDefinition)
-_FIELDS = "id, key, name, description, definition, columns, methods, scenes, hidden, owner"
+_FIELDS = "overlaps_hidden, id, key, name, description, definition, columns, methods, scenes, hidden, owner"
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,22 @@ def parse_definition(text: str) -> Definition:
 def list_suites(store: Store) -> list[StoredSuite]:
     """The current version under each name."""
     rows = store.query(f"SELECT {_FIELDS}, max(used) FROM suites GROUP BY name ORDER BY name")
-    return [StoredSuite(*row[:-1]) for row in rows]
+    return [_as_the_caller_sees(*row[:-1]) for row in rows]
 
 
 def find_suite(store: Store, name_or_key: str) -> StoredSuite:
-    sql = f"SELECT {_FIELDS} FROM suites WHERE ? IN (name, key) ORDER BY key = ?1 DESC, used DESC"
-    rows = store.query(sql + " LIMIT 1", (name_or_key,)).fetchall()
-    if not rows:
+    sql = f"SELECT {_FIELDS} FROM suites WHERE ?1 IN (name, key) ORDER BY key = ?1 DESC, used DESC LIMIT 1"
+    row = store.query(sql, (name_or_key,)).fetchone()
+    if row is None:
         raise unknown_name("stored suite", name_or_key, (suite.name for suite in list_suites(store)))
-    return StoredSuite(*rows[0])
+    return _as_the_caller_sees(*row)
+
+
+def _as_the_caller_sees(overlaps_hidden: bool, *fields: Any) -> StoredSuite:
+    """A trial run of a challenge's data, under another name, is open to its owner alone."""
+    suite = StoredSuite(*fields)
+    is_withheld = overlaps_hidden and not current_caller.get().acts_for(suite.owner)
+    return replace(suite, hidden=bool(suite.hidden or is_withheld))
 
 
 def save_suite(store: Store, suite: Suite, caller: Caller, *, make_current: bool = True) -> StoredSuite:
@@ -69,18 +77,18 @@ def save_suite(store: Store, suite: Suite, caller: Caller, *, make_current: bool
         for scene in suite.scenes
     ]
     key = digest(suite.name, definition, scenes)
-    header = (suite.name, suite.description, definition, json.dumps(suite.definition.columns))
+    columns = json.dumps(suite.definition.columns)
     with store.transaction() as database:
-        for (owner,) in database.execute(
-            "SELECT owner FROM suites WHERE name = ? ORDER BY used DESC LIMIT 1", header[:1]
-        ):
-            if not caller.may_change(owner):
-                raise AccessDenied(
-                    f"the suite name {suite.name!r} belongs to {owner}. Choose another with --name"
-                )
+        sql = "SELECT owner, hidden FROM suites WHERE name = ? ORDER BY used DESC LIMIT 1"
+        owner, was_hidden = database.execute(sql, (suite.name,)).fetchone() or (caller.name, False)
+        if not caller.acts_for(owner):
+            raise AccessDenied(
+                f"the suite name {suite.name!r} belongs to {owner}. Choose another with --name"
+            )
         added = database.execute(
-            "INSERT OR IGNORE INTO suites VALUES (NULL, ?, ?, ?, ?, ?, '[]', ?, 0, ?, 0)",
-            (key, *header, len(scenes), caller.name),
+            """INSERT OR IGNORE INTO suites (key, name, description, definition, columns, scenes, owner)
+               VALUES (?, ?, ?, ?, ?, ?, ?)""",
+            (key, suite.name, suite.description, definition, columns, len(scenes), caller.name),
         )
         if added.rowcount:
             recipes = ((scene.id, scene.recipe.model_dump_json()) for scene in suite.scenes)
@@ -93,9 +101,26 @@ def save_suite(store: Store, suite: Suite, caller: Caller, *, make_current: bool
             "UPDATE suites SET description = ?, methods = ?, used = max(used, ?) WHERE key = ?",
             (suite.description, json.dumps(suite.methods), time.time() if make_current else 0, key),
         )
-        if suite.hidden:  # for good, and in every version: forgetting the flag once must reveal nothing
-            database.execute("UPDATE suites SET hidden = 1 WHERE name = ?", header[:1])
+        if suite.hidden or was_hidden:  # in every version: forgetting the flag once must reveal nothing
+            database.execute("UPDATE suites SET hidden = 1 WHERE name = ?", (suite.name,))
+        if suite.hidden or added.rowcount:
+            _mark_overlaps(store)
     return find_suite(store, key)
+
+
+def _mark_overlaps(store: Store) -> None:
+    store.query(
+        """UPDATE suites SET overlaps_hidden = 1 WHERE (id, owner) IN (
+               SELECT other.suite, secret.owner FROM suites AS secret
+               CROSS JOIN suite_scenes AS own ON own.suite = secret.id
+               CROSS JOIN suite_scenes AS other ON other.scene = own.scene
+               WHERE secret.hidden)"""
+    )
+
+
+def is_hidden_scene(store: Store, scene: int) -> bool:
+    sql = "SELECT 1 FROM suite_scenes JOIN suites ON id = suite WHERE scene = ? AND hidden"
+    return bool(store.query(sql, (scene,)).fetchall())
 
 
 def scene_numbers(store: Store, suite: StoredSuite) -> dict[str, int]:

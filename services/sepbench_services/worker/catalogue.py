@@ -20,13 +20,13 @@ class Catalogue:
         self._lock = threading.Lock()
         self._roots: set[Path] = set()
         self._stamps: dict[Path, int] = {}
-        self.plugins: list[PluginInfo] = []  # as of the last refresh
+        self._plugins: list[PluginInfo] = []
 
     def refresh(self) -> list[PluginInfo]:
         with self._lock:
             if not self._stamps or self._stamps != self._read_stamps():
                 self._describe_all()
-            return self.plugins
+            return self._plugins
 
     def _describe_all(self) -> None:
         for folder in site.getsitepackages():
@@ -40,8 +40,7 @@ class Catalogue:
         self._roots = {CORE, *(root for entries in wanted.values() for root in package_roots(entries[0]))}
         stamps = self._read_stamps()
         with closing(PluginHost(self._limits)) as host:
-            self.plugins = [host.describe(name, task) for name, task in wanted]
-            host.restart()
+            self._plugins = [host.describe(name, task) for name, task in wanted]
         self._stamps = stamps
 
     def _read_stamps(self) -> dict[Path, int]:

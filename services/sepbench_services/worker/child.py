@@ -25,9 +25,9 @@ from sepbench.errors import InputError, NotApplicable, OutputError
 from sepbench.plugin.contract import Plugin, Problem, Task
 from sepbench.plugin.fingerprint import fingerprint_entry_point, fingerprint_file
 from sepbench.plugin.registry import find_entry_point, load_plugin, names_a_file
-from sepbench.rpc.chunks import failure_part, output_parts, read_problem
+from sepbench.rpc.chunks import failure_part, output_parts, printable, read_problem, skipped_part
 from sepbench.rpc.schemas import schema_of
-from sepbench.v1.common_pb2 import OutcomeHeader, OutcomePart, PluginInfo, ProblemHeader, ProblemPart
+from sepbench.v1.common_pb2 import OutcomePart, PluginInfo, ProblemHeader, ProblemPart
 from sepbench_services.process import die_with_parent, keep_freed_memory
 
 _WARM_UP_SECONDS = 0.5
@@ -41,9 +41,16 @@ def _plugin(name: str, task: str) -> Plugin:
 
 def describe(name: str, task: str) -> PluginInfo:
     try:
-        plugin = _plugin(name, task)
+        return _info(name, task)
     except InputError as error:
-        return PluginInfo(name=name, task=task, problem=str(error))
+        problem = str(error)
+    except Exception as error:
+        problem = f"method {name!r} cannot be loaded: {type(error).__name__}: {error}"
+    return PluginInfo(name=name, task=task, problem=printable(problem))
+
+
+def _info(name: str, task: str) -> PluginInfo:
+    plugin = _plugin(name, task)
     if names_a_file(name):
         fingerprint = fingerprint_file(Path(name.rpartition(":")[0]))
     else:
@@ -66,15 +73,15 @@ def solve(header: ProblemHeader, problem: Problem) -> Iterable[OutcomePart]:
         _warm.add(setting)
         # Imports and compilation are not the method's speed.
         excerpt = np.array(problem.mixture[:, : int(_WARM_UP_SECONDS * problem.sample_rate)])
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception, SystemExit):
             plugin.solve(dataclasses.replace(problem, mixture=excerpt), params, header.seed)
     try:
         start = time.perf_counter()
         output = plugin.solve(problem, params, header.seed)
         return output_parts(output, time.perf_counter() - start)
     except NotApplicable as error:
-        return [OutcomePart(header=OutcomeHeader(skipped=str(error)))]
-    except Exception as error:
+        return [skipped_part(str(error))]
+    except (Exception, SystemExit) as error:
         message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         refused = isinstance(error, InputError) and not isinstance(error, OutputError)
         return [failure_part(message, traceback.format_exc(), refused=refused)]
@@ -86,8 +93,9 @@ def main(descriptor: int) -> None:
     faulthandler.enable()
     os.set_inheritable(descriptor, False)
     host = Connection(descriptor)
+    os.register_at_fork(after_in_child=host.close)  # a plugin's fork must not answer in its place
     replies: Iterable[Message]
-    with contextlib.suppress(EOFError, ConnectionError):
+    with contextlib.suppress(EOFError, OSError):
         while True:
             if request := host.recv_bytes():
                 wanted = PluginInfo.FromString(request)

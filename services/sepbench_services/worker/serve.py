@@ -31,12 +31,7 @@ def serve_worker(
         def announce(slots: int) -> None:
             host = advertise or ("" if listener.is_wildcard else listener.host)
             request = orchestrator_pb2.RegisterWorkerRequest(
-                token=token,
-                host=host,
-                port=port,
-                tls=bool(listener.tls),
-                slots=slots,
-                methods=worker.catalogue.plugins,
+                token=token, host=host, port=port, tls=bool(listener.tls), slots=slots
             )
             register(request, timeout=5)
 

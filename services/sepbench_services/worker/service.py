@@ -50,10 +50,6 @@ class WorkerService:
     def close(self) -> None:
         for host in self._hosts:
             host.close()
-        for _ in self._hosts:
-            self._idle.get().restart()
-        for host in self._hosts:
-            self._idle.put(host)
 
     @contextmanager
     def _host(self) -> Iterator[PluginHost]:
