@@ -1,20 +1,22 @@
 """`sepbench.separate`: one method on one mixture, in the caller's process."""
 
+from collections.abc import Callable
 from numbers import Integral
 
 from numpy.typing import ArrayLike
 
 from sepbench.arrays import Real, as_real, as_sample_rate, as_signals, require_finite
 from sepbench.errors import InputError
-from sepbench.plugin import Problem
+from sepbench.plugin import Plugin, Problem
+from sepbench.plugin.method_spec import parse_method
 from sepbench.plugin.parameters import check_values
-from sepbench.plugin.registry import load_plugin
+from sepbench.plugin.registry import as_plugin, load_plugin
 
 
 def separate(
     mixture: ArrayLike,
     sample_rate: int,
-    method: str = "auto",
+    method: str | Plugin | Callable[..., ArrayLike] = "auto",
     n_sources: int = 2,
     seed: int = 0,
     *,
@@ -24,7 +26,7 @@ def separate(
     """Separate `(channels, samples)` into float32 `(n_sources, samples)`, aligned with the mixture.
 
     Args:
-        method: A name that `sepbench methods` lists, or `path/to/file.py:function`.
+        method: As on the command line, such as "ilrma" or "mine.py:cancel:leak=0.1", or a function.
         geometry: Microphone positions `(channels, 3)` in metres, if known.
         params: The method's parameters.
     """
@@ -35,12 +37,16 @@ def separate(
     problem = Problem(
         signals, as_sample_rate(sample_rate), int(n_sources), _positions(geometry, len(signals))
     )
-    plugin = load_plugin(method)
-    values = check_values(method, plugin.parameters, params)
+    if isinstance(method, str):
+        name, written = parse_method(method)
+        plugin, params = load_plugin(name), {**written, **params}
+    else:
+        plugin, name = as_plugin(method), getattr(method, "__name__", "method")
+    values = check_values(name, plugin.parameters, params)
     try:
         return plugin.solve(problem, values, seed)
     except InputError as error:
-        raise type(error)(f"{method}: {error}") from None
+        raise type(error)(f"{name}: {error}") from None
 
 
 def _positions(geometry: ArrayLike | None, n_channels: int) -> Real | None:

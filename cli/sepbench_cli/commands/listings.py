@@ -1,11 +1,17 @@
 """`sepbench methods`, `suites` and `runs`."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
 from sepbench_cli import options
 from sepbench_cli.connect import open_client, open_results
+
+if TYPE_CHECKING:
+    from sepbench.plugin.parameters import Parameter
+    from sepbench.tables import Table
+    from sepbench.v1.common_pb2 import PluginInfo
 
 
 def methods(
@@ -15,37 +21,52 @@ def methods(
 ) -> None:
     """List the methods, or one method's parameters."""
     from sepbench.errors import InputError, unknown_name
+    from sepbench.plugin.registry import load_plugin, names_a_file
     from sepbench.rpc.schemas import parameter_of
     from sepbench.tables import Table, render
 
-    if server:
-        with open_client(None, server) as client:
-            infos = client.methods()
-    else:
-        from sepbench_orchestrator.planning import anchor_infos
-        from sepbench_services.worker.catalogue import Catalogue
-        from sepbench_services.worker.host import Limits
-
-        infos = [*Catalogue(Limits()).refresh(), *anchor_infos()]
     if name is None:
         rows = [
             (info.name, info.task, f"UNAVAILABLE: {info.problem}" if info.problem else info.summary)
-            for info in infos
+            for info in _offered(server)
         ]
         table = Table(
             ("name", "task", "summary"), rows, ["`sepbench methods NAME` shows a method's parameters."]
         )
-    elif info := next((each for each in infos if each.name == name), None):
-        if info.problem:
-            raise InputError(info.problem)
-        parameters = [
-            (each.name, str(each.default).lower(), each.expected, each.help)
-            for each in map(parameter_of, info.parameters)
-        ]
-        table = Table(("parameter", "default", "values", "meaning"), parameters, [info.summary])
+    elif names_a_file(name):
+        plugin = load_plugin(name)
+        table = _parameter_table(plugin.parameters, plugin.summary)
     else:
-        raise unknown_name("method", name, {info.name for info in infos})
+        infos = {info.name: info for info in _offered(server)}
+        if name not in infos:
+            raise unknown_name("method", name, infos)
+        if infos[name].problem:
+            raise InputError(infos[name].problem)
+        table = _parameter_table(map(parameter_of, infos[name].parameters), infos[name].summary)
     print(render(table, output_format))
+
+
+def _offered(server: str | None) -> "list[PluginInfo]":
+    if server:
+        with open_client(None, server) as client:
+            return client.methods()
+    from sepbench_orchestrator.planning import anchor_infos
+    from sepbench_services.worker.catalogue import Catalogue
+    from sepbench_services.worker.host import Limits
+
+    return [*Catalogue(Limits()).refresh(), *anchor_infos()]
+
+
+def _parameter_table(parameters: "Iterable[Parameter]", summary: str) -> "Table":
+    from sepbench.tables import Table
+
+    def default(parameter: "Parameter") -> str:
+        if parameter.is_required:
+            return ""
+        return parameter.default if isinstance(parameter.default, str) else str(parameter.default).lower()
+
+    rows = [(each.name, default(each), each.expected, each.help) for each in parameters]
+    return Table(("parameter", "default", "values", "meaning"), rows, [summary])
 
 
 def suites(

@@ -33,6 +33,10 @@ def parse_methods(text: str) -> list[MethodSpec]:
     name = match["name"].strip() if match else ""
     if not match or not name or "=" in name:
         raise InputError(f"method {text!r} must look like NAME or NAME:key=value,key=value")
+    if name.removesuffix(":").endswith(".py"):
+        raise InputError(f"method {text!r} must name a function in the file, as in FILE.py:FUNCTION")
+    if "," in name and ".py:" not in name:
+        raise InputError(f"{text!r} names several methods. Give each its own -m")
     choices: dict[str, list[str]] = {}
     for setting in filter(str.strip, (match["settings"] or "").split(",")):
         key, _, values = (part.strip() for part in setting.partition("="))

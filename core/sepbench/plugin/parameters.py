@@ -45,7 +45,7 @@ class Parameter:
 
     name: str
     type: str  # a key of _EXPECTED
-    default: Value = None  # without `optional`, None means that a value is required
+    default: Value = None
     optional: bool = False  # None is a value
     choices: Sequence[str] = ()
     help: str = ""
@@ -60,6 +60,10 @@ class Parameter:
         if value is None or (self.choices and str(value) not in self.choices):
             raise InputError(f"{self.name} must be {self.expected}, got {given!r}")
         return value
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is None and not self.optional
 
     @property
     def expected(self) -> str:
@@ -173,7 +177,7 @@ def check_values(
             raise unknown_name(f"{method} parameter", name, by_name)
         by_name[name] = replace(any_other, name=name)
     for name, each in by_name.items():
-        if each.default is None and not each.optional and name not in given:
+        if each.is_required and name not in given:
             raise InputError(f"{method}: {name} has no default. Give it a value, as in {method}:{name}=VALUE")
     try:
         return {name: each.convert(given.get(name, each.default)) for name, each in by_name.items()}

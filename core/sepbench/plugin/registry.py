@@ -5,7 +5,10 @@ import sys
 from collections import defaultdict
 from functools import cache
 from importlib.metadata import EntryPoint, distributions, entry_points
+from operator import attrgetter
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from sepbench.errors import InputError, unknown_name
 from sepbench.plugin.contract import Plugin, Task
@@ -38,12 +41,18 @@ def find_entry_point(name: str, task: Task) -> EntryPoint:
     return entries[0]
 
 
+def as_plugin(target: Any) -> Plugin:
+    return target if isinstance(target, Plugin) else Separator(target)
+
+
 def load_plugin(name: str, task: Task = "separation") -> Plugin:
     """Import one plugin and no other, so that a broken one cannot hide the rest."""
     entry = None if names_a_file(name) else find_entry_point(name, task)
     try:
         target = entry.load() if entry else _load_from_file(name)
-        plugin = target if isinstance(target, Plugin) else Separator(target)  # type: ignore[arg-type]
+        plugin = as_plugin(target)
+    except InputError as error:
+        raise InputError(f"method {name!r} cannot be loaded: {error}") from error
     except (Exception, SystemExit) as error:
         raise InputError(f"method {name!r} cannot be loaded: {type(error).__name__}: {error}") from error
     if plugin.task != task:
@@ -54,14 +63,27 @@ def load_plugin(name: str, task: Task = "separation") -> Plugin:
     return plugin
 
 
-def _load_from_file(name: str) -> object:
-    file, _, function = name.rpartition(":")
-    path = Path(file).expanduser().resolve(strict=True)
+@cache
+def _run_file(path: Path, source: bytes) -> ModuleType:
+    """Once for each content, so that a file's functions share what it loads, and can be pickled."""
     spec = importlib.util.spec_from_file_location(f"sepbench_trial_{digest(str(path))}", path)
     assert spec is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # as for a script, its neighbours can be imported
     # Compiled afresh: cached bytecode misses an edit of the same size within the same second.
-    exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-    return getattr(module, function)
+    exec(compile(source, path, "exec"), module.__dict__)
+    return module
+
+
+def _load_from_file(name: str) -> object:
+    file, _, function = name.rpartition(":")
+    path = Path(file).expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    module = _run_file(path, path.read_bytes())
+    try:
+        return attrgetter(function)(module)
+    except AttributeError:
+        defined = (key for key, value in vars(module).items() if callable(value) or isinstance(value, Plugin))
+        raise unknown_name("function", function, defined) from None

@@ -17,7 +17,14 @@ from sepbench.plugin.parameters import Value, read_parameters
 from sepbench.plugin.recording import Recording, in_memory
 
 MAX_SOURCES = 16
-_SUPPLIED = ("sample_rate", "n_sources", "seed", "rng", "geometry")
+# What sepbench passes, under each name in common use. Left at its default, an `fs=8000` would be wrong.
+_SUPPLIED = {
+    **dict.fromkeys(("sample_rate", "samplerate", "sampling_rate", "fs", "Fs", "sr"), "sample_rate"),
+    **dict.fromkeys(("n_sources", "num_sources", "n_src"), "n_sources"),
+    **dict.fromkeys(("seed", "random_state"), "seed"),
+    "rng": "rng",
+    "geometry": "geometry",
+}
 
 
 @dataclass
@@ -35,6 +42,8 @@ class Separator(Plugin):
     requires: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        if inspect.isclass(self.function) or not callable(self.function):
+            raise InputError(f"a method must be a function or a callable instance, got {self.function!r:.80}")
         self.summary = (inspect.getdoc(self.function) or "").partition("\n")[0]
         self.parameters = read_parameters(self.function, _SUPPLIED)
 
@@ -64,9 +73,15 @@ class Separator(Plugin):
     ) -> Iterator[Real]:
         """The checked estimates in consecutive blocks; in one block, unless the function yields."""
         self._require_applicable(mixture.shape[0], n_sources)
-        supplied = (sample_rate, n_sources, seed, np.random.default_rng(seed), geometry)
-        wanted = inspect.signature(self.function).parameters
-        arguments = {name: value for name, value in zip(_SUPPLIED, supplied, strict=True) if name in wanted}
+        supplied = {
+            "sample_rate": sample_rate,
+            "n_sources": n_sources,
+            "seed": seed,
+            "rng": np.random.default_rng(seed),
+            "geometry": geometry,
+        }
+        wanted = list(inspect.signature(self.function).parameters)[1:]
+        arguments = {name: supplied[_SUPPLIED[name]] for name in wanted if name in _SUPPLIED}
         call = partial(self.function, **arguments, **params)
         if inspect.isgeneratorfunction(self.function):
             return _checked(call(mixture), mixture.shape, n_sources)
@@ -97,10 +112,14 @@ def _checked(outputs: Iterable[ArrayLike], mixture_shape: tuple[int, ...], n_sou
     def wrong_shape(got: tuple[int, ...]) -> OutputError:
         return OutputError(
             f"the method's output must have shape (sources, samples) = {(n_sources, n_samples)} "
-            f"or (sources, channels, samples), got {got}"
+            f"or (sources, channels, samples), got {got}{_advice(got, n_samples)}"
         )
 
     for output in outputs:
+        if output is None or isinstance(output, Mapping):
+            raise OutputError(
+                f"the method must return an array or a list of them, got {type(output).__name__}"
+            )
         try:
             block = as_real(output, "the method's output")
             require_finite(block, "the method's output")
@@ -120,6 +139,16 @@ def _checked(outputs: Iterable[ArrayLike], mixture_shape: tuple[int, ...], n_sou
         yield block
     if shape[-1:] != (n_samples,):
         raise wrong_shape(shape)
+
+
+def _advice(shape: tuple[int, ...], n_samples: int) -> str:
+    if len(shape) < 2 or shape[-1] == n_samples:
+        return ""
+    if n_samples in shape:
+        return ". Transpose it"
+    if shape[-1] > n_samples:
+        return ". If an inverse STFT padded its end, return estimates[..., : mixture.shape[1]]"
+    return ". Pad its end with zeros"
 
 
 def separator(

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sepbench.arrays import Real, as_sample_rate
 from sepbench.errors import InputError
 from sepbench.plugin.contract import Plugin, Problem, Task
-from sepbench.plugin.parameters import Value, read_parameters
+from sepbench.plugin.parameters import ANY_OTHER, Value, read_parameters
 from sepbench.records import digest
 from sepbench.saliency.frames import HOP, as_clip
 from sepbench.saliency.model import Model
@@ -40,7 +40,8 @@ class Detector(Plugin):
         self.summary = (inspect.getdoc(self.function) or "").partition("\n")[0]
         parameters = read_parameters(self.function, _GIVEN_TO_DETECT)
         parameters += read_parameters(self.learn, _GIVEN_TO_LEARN) if self.learn else ()
-        self.parameters = tuple({parameter.name: parameter for parameter in parameters}.values())
+        # A name that neither function declares has no one owner, so `**params` stays empty.
+        self.parameters = tuple({each.name: each for each in parameters if each.name != ANY_OTHER}.values())
         self._remembered: dict[str, Learned] = {}
 
     def solve(self, problem: Problem, params: Mapping[str, Value], seed: int) -> Real:
