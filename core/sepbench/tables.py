@@ -198,8 +198,14 @@ def _latex(table: Table) -> str:
     titles, *body = (" & ".join(map(_escape_latex, row)) + r" \\" for row in _shown_rows(table))
     alignment = "".join("r" if right else "l" for right in _right_aligned(table))
     notes = " ".join(map(_escape_latex, _footer(table)))
-    lines = [r"% Needs \usepackage{booktabs}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", titles]
-    lines += [r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        r"{\small\setlength{\tabcolsep}{3pt}%",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        titles,
+    ]
+    lines += [r"\midrule", *body, r"\bottomrule", r"\end{tabular}}"]
     if notes:
         lines.append(rf"\par\smallskip{{\footnotesize {notes}\par}}")
     return "\n".join(lines)

@@ -9,6 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 from sepbench import InputError
+from sepbench.boards.exports import render_board
+from sepbench_cli.connect import open_results
 from sepbench_cli.main import app
 from tests.boards.lab import FORMULA, HTML, N_SCENES, SUITE, label
 from tests.boards.latex import assert_compiles, needs_pdflatex
@@ -28,6 +30,11 @@ def sepbench(lab):
         return CliRunner().invoke(app, words, catch_exceptions=False).stdout
 
     return run
+
+
+def read_board(lab):
+    with open_results(lab / "store", None) as results:
+        return results.leaderboard(SUITE)
 
 
 def records(text):
@@ -74,6 +81,31 @@ def test_a_breakdown_matches_the_boards_of_its_values(sepbench):
             "leaderboard", SUITE, "--where", f"angles={part['value']}", "--sort", "si_sdr", "-f", "json"
         )
         assert json.loads(alone)["rows"] == part["rows"]
+
+
+@needs_pdflatex
+def test_a_latex_board_fits_an_articles_page(lab, tmp_path):
+    board = read_board(lab)
+    rows = [
+        row.model_copy(update={"method": "ssspy-pds-iva"}) for row in board.rows if row.rank or row.is_anchor
+    ]
+    log = assert_compiles(render_board(board.model_copy(update={"rows": rows}), "latex"), tmp_path)
+    assert "Overfull" not in log
+
+
+def test_a_board_fits_the_terminal_and_names_what_it_left_out(lab):
+    board = read_board(lab)
+    whole = len(render_board(board).splitlines()[1])
+    assert render_board(board, width=whole) == render_board(board)
+    narrow = render_board(board, width=whole - 1)
+    assert len(narrow.splitlines()[1]) < whole
+    assert "--columns: si_sdr\n" in narrow
+    assert "SI-SDR" in render_board(board, columns=["SI-SDR"], width=20).splitlines()[0]
+
+
+def test_a_condition_may_be_spelt_as_in_the_manifest(sepbench):
+    upper, lower = (sepbench("leaderboard", SUITE, "--by", name) for name in ("Angles", "angles"))
+    assert upper.lower() == lower.lower()
 
 
 def test_columns_can_be_chosen(sepbench):

@@ -1,5 +1,6 @@
 """`sepbench leaderboard`, `compare`, `results` and `failures`."""
 
+import shutil
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,7 +33,11 @@ Methods = Annotated[
 def print_board(results: "Results", suite: str, output_format: str) -> None:
     from sepbench.boards.exports import render_board
 
-    print(render_board(results.leaderboard(suite), output_format))
+    print(render_board(results.leaderboard(suite), output_format, width=_terminal_width()))
+
+
+def _terminal_width() -> int | None:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
 def read_board(
@@ -60,7 +65,11 @@ def leaderboard(
 
     with open_results(store, server) as reader:
         board = read_board(reader, suite, sort, median, by, where)
-    print(render_board(board, output_format, columns.replace(",", " ").split()))
+    print(
+        render_board(
+            board, output_format, [name for name in columns.split(",") if name.strip()], _terminal_width()
+        )
+    )
 
 
 def compare(

@@ -11,16 +11,51 @@ from sepbench.boards.models import Board, Comparison, Difference, JobResult, Met
 from sepbench.tables import Cell, Column, Table, printable, render, to_json
 
 _MAX_PROBLEMS = 10
+_METRICS_ON_PAPER = 3  # beside the ranking one: what an article's text width holds
 
 
-def render_board(board: Board, format: str = "table", columns: Sequence[str] = ()) -> str:
-    """`board` as "table", "json", "csv", "markdown" or "latex". `columns` are the metrics that people see."""
+def render_board(
+    board: Board, format: str = "table", columns: Sequence[str] = (), width: int | None = None
+) -> str:
+    """`board` as "table", "json", "csv", "markdown" or "latex".
+
+    `columns` are the metrics that people see. By default, those that fit a page or a terminal's `width`.
+    """
     chosen = [find_metric(name, board.suite.metrics) for name in columns]
     if format == "json":
         return to_json(board_json(board))
     if format == "csv":
         return render(_flat_board(board), format)
-    return render(_breakdown_table(board) if board.by else _board_table(board, chosen), format)
+    if board.by:
+        return render(_breakdown_table(board), format)
+    others = [key for key in chosen or telling_metrics(board.sort, board.suite.metrics) if key != board.sort]
+    if format == "latex":
+        table = _board_table(board, others if chosen else others[:_METRICS_ON_PAPER])
+        return render(_without_empty_columns(table), format)
+    if format == "table" and width and not chosen:
+        return _fitted(board, others, width)
+    return render(_board_table(board, others), format)
+
+
+def _fitted(board: Board, others: Sequence[str], width: int) -> str:
+    """The board without the last of its scores' columns, where they would wrap its lines."""
+    scores = [key for key in others if key != RTF]
+    for count in range(len(scores), -1, -1):
+        left_out = scores[count:]
+        table = _board_table(board, [key for key in others if key not in left_out])
+        if left_out:
+            table = replace(table, notes=[*table.notes, f"Also scored, for --columns: {', '.join(left_out)}"])
+        text = render(table, "table")
+        if len(text.splitlines()[1]) <= width:  # the rule under the titles
+            break
+    return text
+
+
+def _without_empty_columns(table: Table) -> Table:
+    kept = [i for i in range(len(table.columns)) if not table.rows or any(row[i] != "" for row in table.rows)]
+    return replace(
+        table, columns=[table.columns[i] for i in kept], rows=[[row[i] for i in kept] for row in table.rows]
+    )
 
 
 def board_json(board: Board) -> dict[str, Any]:
@@ -86,8 +121,7 @@ def _metric_column(key: str) -> Column:
     return Column(key, metric_of(key).title, metric_of(key).style, right=True)
 
 
-def _board_table(board: Board, chosen: Sequence[str]) -> Table:
-    others = [key for key in chosen or telling_metrics(board.sort, board.suite.metrics) if key != board.sort]
+def _board_table(board: Board, others: Sequence[str]) -> Table:
     columns: list[str | Column] = [
         Column("Rank", right=True),
         "Method",

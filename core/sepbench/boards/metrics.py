@@ -50,7 +50,7 @@ def telling_metrics(first: str, keys: Sequence[str]) -> list[str]:
 
 def find_metric(name: str, keys: Sequence[str]) -> str:
     """The key that a user means by a name such as "SI-SDR"."""
-    key = name.strip().lower().replace("-", "_")
+    key = re.sub("[- ]", "_", name.strip().lower())
     if key not in keys:
         raise unknown_name("metric", name, keys)
     return key

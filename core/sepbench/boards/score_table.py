@@ -79,6 +79,8 @@ class ScoreTable:
 
     def condition(self, name: str) -> list[str]:
         """Each scene's value of a condition."""
+        if name not in self.condition_names and name.lower() in self.condition_names:
+            name = name.lower()  # as a manifest's headings are
         if name not in self.condition_names:
             raise unknown_name("condition", name, self.condition_names)
         return [conditions.get(name, NO_VALUE) for conditions in self.conditions]
