@@ -23,7 +23,13 @@ from sepbench_cli.commands import (
 )
 from sepbench_services.process import keep_freed_memory
 
-app = Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
 for command in (
     run.run,
     boards.leaderboard,

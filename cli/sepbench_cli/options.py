@@ -16,7 +16,9 @@ class OutputFormat(StrEnum):
 
 
 Format = Annotated[OutputFormat, Option("--format", "-f", case_sensitive=False, help="How to print results.")]
-SuiteName = Annotated[str, Argument(metavar="SUITE", help="A suite's name, or its file.")]
+SuiteName = Annotated[
+    str, Argument(metavar="SUITE", help="A suite's name or file, a CSV manifest, or a dataset's folder.")
+]
 Store = Annotated[
     Path | None,
     Option(metavar="DIR", help="Where results are kept.", show_default="$SEPBENCH_STORE or .sepbench"),

@@ -50,7 +50,7 @@ class Client(Results):
     def __init__(self, address: str, token: str | None = None) -> None:
         from sepbench.rpc.remote import Connection  # a local run never imports gRPC
 
-        self._connection = Connection(address, token or _token_from_environment())
+        self._connection = Connection(address, (token or _token_from_environment()).strip())
         self._bind(*map(self._connection.service, (orchestrator_pb2, suites_pb2, results_pb2)))
 
     def _bind(self, orchestrator: OrchestratorApi, suites: SuitesApi, results: Any) -> None:
@@ -80,18 +80,20 @@ class Client(Results):
         hidden: bool = False,
     ) -> suites_pb2.SuiteHeader:
         """Store a suite without running it. A `hidden` one's references never leave the evaluator."""
-        if not isinstance(suite, LoadedSuite):
-            is_name = isinstance(suite, str) and self._is_name(suite)
-            if is_name and not (corpus or hrtf or rir or name or hidden):
-                return self._suites.open_suite(suites_pb2.OpenSuiteRequest(suite=str(suite)))
-            corpus, hrtf, rir = (Path(path) if path else None for path in (corpus, hrtf, rir))
-            suite = load_suite(os.fspath(suite), corpus=corpus, hrtf=hrtf, rir=rir)
-        self._send_files(suite.paths)
-        changes = {"name": name or suite.suite.name, "hidden": hidden or suite.suite.hidden}
-        text = suite.suite.model_copy(update=changes).model_dump_json().encode()
-        pieces = (text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES))
-        header = self._suites.put_suite(suites_pb2.SuitePart(data=piece) for piece in pieces)
-        header.notes.extend(suite.notes)
+        earlier = {stored.name: stored for stored in self.suites()}
+        if isinstance(suite, LoadedSuite):
+            header = self._put_suite(suite, name, hidden)
+        elif (
+            isinstance(suite, str) and self._is_name(suite) and not (corpus or hrtf or rir or name or hidden)
+        ):
+            header = self._suites.open_suite(suites_pb2.OpenSuiteRequest(suite=suite))
+        else:
+            header = self._put_suite(load_suite(suite, corpus=corpus, hrtf=hrtf, rir=rir), name, hidden)
+        if (other := earlier.get(header.name)) and other.methods and other.key != header.key:
+            header.notes.append(
+                f"The board of {header.name} has other scenes or another definition, so this is a new one. "
+                f"The old one stays, as {other.key}. To add to it, repeat its --corpus, --hrtf and --rir."
+            )
         return header
 
     def submit(
@@ -107,9 +109,14 @@ class Client(Results):
 
         `methods` are written as on the command line, such as "nm:kappa=1e4|1e5"; by default, the suite's.
         """
+        methods = [methods] if isinstance(methods, str) or callable(methods) else list(methods)
+        if not all(isinstance(method, str) for method in methods):
+            raise InputError(
+                f'methods run in other processes, so name them, as in "mine.py:separate". Got {methods}'
+            )
         request = orchestrator_pb2.SubmitRunRequest(
             suite=self.add_suite(suite, **suite_options).key,
-            methods=[methods] if isinstance(methods, str) else methods,
+            methods=methods,
             seeds=seeds,
             retry_failed=retry_failed,
         )
@@ -119,13 +126,14 @@ class Client(Results):
         self, mixture: AnyPath, references: Sequence[AnyPath], methods: str | Iterable[str] = "auto"
     ) -> Run:
         """One mixture file with its reference files, as a suite of one scene."""
+        references = [references] if isinstance(references, str | os.PathLike) else references
         return self.submit(single_scene_suite(Path(mixture), [Path(path) for path in references]), methods)
 
     def submit_estimates(
         self, suite: AnyPath | LoadedSuite, folder: AnyPath, name: str, **suite_options: Any
     ) -> Run:
         """Rank the estimates in `folder` as the row `name`. A scene without estimates fails."""
-        key = self.add_suite(suite, **suite_options).key
+        key = self._exchanged(suite, suite_options)
         found = find_estimates(Path(folder), self._scene_names(key))
         assets = {path: Asset.of(path) for paths in found.values() for path in paths}
         self._send_files({asset.sha256: path for path, asset in assets.items()})
@@ -145,9 +153,9 @@ class Client(Results):
         self, suite: AnyPath | LoadedSuite, folder: AnyPath, progress: Progress = _quiet, **suite_options: Any
     ) -> int:
         """Write each mixture as `SCENE.wav`, list them in `scenes.csv`, and return their number."""
-        if Path(folder).exists() and any(Path(folder).iterdir()):
+        if Path(folder).is_file() or (Path(folder).exists() and any(Path(folder).iterdir())):
             raise InputError(f"{folder} is not empty. Export to a new folder, so that no file is replaced")
-        key = self.add_suite(suite, **suite_options).key
+        key = self._exchanged(suite, suite_options)
         names = self._scene_names(key)
         rows: list[tuple[Cell, ...]] = []
         Path(folder).mkdir(parents=True, exist_ok=True)
@@ -203,6 +211,27 @@ class Client(Results):
         """A submitter's token. Administrators only."""
         return self._orchestrator.issue_token(orchestrator_pb2.IssueTokenRequest(name=name)).token
 
+    def _put_suite(self, suite: LoadedSuite, name: str | None, hidden: bool) -> suites_pb2.SuiteHeader:
+        self._send_files(suite.paths)
+        changes = {"name": name or suite.suite.name, "hidden": hidden or suite.suite.hidden}
+        text = suite.suite.model_copy(update=changes).model_dump_json().encode()
+        pieces = (text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES))
+        header = self._suites.put_suite(suites_pb2.SuitePart(data=piece) for piece in pieces)
+        header.notes.extend(suite.notes)
+        return header
+
+    def _exchanged(self, suite: AnyPath | LoadedSuite, options: Mapping[str, Any]) -> str:
+        """The key of a suite whose mixtures go out or whose estimates come in.
+
+        A name means the stored version. A built-in suite has the same scene names with any corpus, so its
+        starter version would take another's estimates, and score them against the wrong references.
+        """
+        if isinstance(suite, str) and not any(options.values()) and self._is_name(suite):
+            for stored in self.suites():
+                if stored.name == suite:
+                    return stored.key
+        return self.add_suite(suite, **options).key
+
     def _is_name(self, suite: str) -> bool:
         """A built-in or hidden suite's name wins over a folder, such as the one it was exported to."""
         if os.sep in suite or Path(suite).suffix.lower() in (".toml", ".csv"):
@@ -230,7 +259,7 @@ class Client(Results):
 
 def _token_from_environment() -> str:
     file = os.environ.get("SEPBENCH_TOKEN_FILE")
-    return (os.environ.get("SEPBENCH_TOKEN") or (Path(file).read_text() if file else "")).strip()
+    return os.environ.get("SEPBENCH_TOKEN") or (Path(file).read_text() if file else "")
 
 
 def _run_id(run: Run | int) -> RunId:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from sepbench import InputError
 from sepbench_cli import options
-from sepbench_cli.commands.run import follow
+from sepbench_cli.commands.run import follow, print_notes
 from sepbench_cli.connect import open_client
 from sepbench_cli.progress import progress_bar
 
@@ -27,6 +27,7 @@ def add(
 
     with open_client(store, server) as client, progress_bar("Adding"):
         added = client.add_suite(suite, corpus=corpus, hrtf=hrtf, rir=rir, name=name, hidden=hidden)
+    print_notes(added.notes)
     print(f"Added {printable(added.name)}: {added.scenes} scenes{', hidden' if added.hidden else ''}.")
 
 

@@ -1,6 +1,7 @@
 """`sepbench run` and `cancel`."""
 
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -56,12 +57,18 @@ def run(
         with progress_bar("Preparing"):
             added = client.add_suite(suite, corpus=corpus, hrtf=hrtf, rir=rir, name=name)
             started = client.submit(added.key, methods or (), seeds=seeds, retry_failed=retry_failed)
-        for note in added.notes:
-            print(note, file=sys.stderr)
+        print_notes(added.notes)
         if detach:
             print(started.id)
         else:
             follow(client, started, output_format)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    from sepbench.tables import printable
+
+    for note in notes:
+        print(printable(note), file=sys.stderr)
 
 
 def follow(client: "Client", started: "Run", output_format: str) -> None:

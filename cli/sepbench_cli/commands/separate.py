@@ -17,7 +17,7 @@ def separate(
     ] = "auto",
     n_sources: Annotated[int, Option("--n-sources", "-n", min=1, help="How many sources it holds.")] = 2,
     folder: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where to write them.")] = Path(),
-    seed: Annotated[int, Option(min=0)] = 0,
+    seed: Annotated[int, Option(min=0, help="For methods that start at random.")] = 0,
     attend: Annotated[
         str | None, Option(metavar="CLASS", help="Put the best match for this class first.")
     ] = None,

@@ -33,7 +33,7 @@ def stack_estimates(
         if rate != sample_rate:
             mismatch = f"{name} is at {rate} Hz, and the references are at {sample_rate} Hz"
             if definition.rate == "refuse":
-                raise InputError(f'{mismatch}. To resample it, set rate = "resample" (--resample)')
+                raise InputError(f"{mismatch}. Resample it, or {_policy('rate', 'resample', '--resample')}")
             diagnoses.append(f"{mismatch}: it was resampled")
             samples = resample(samples, as_sample_rate(rate), sample_rate)
         length = samples.shape[1]
@@ -42,10 +42,16 @@ def stack_estimates(
             mismatch = f"{name} has {length} samples, and the references have {n_samples}"
             if definition.length == "refuse":
                 hint = _rate_hint(length / n_samples * sample_rate, sample_rate)
-                raise InputError(f'{mismatch}{hint}. To cut or pad it, set length = "fit" (--fit-length)')
+                raise InputError(
+                    f"{mismatch}{hint}. Cut or pad it, or {_policy('length', 'fit', '--fit-length')}"
+                )
             diagnoses.append(f"{mismatch}: it was {'cut' if length > n_samples else 'padded'}")
         estimate[:, :length] = samples[:, :n_samples]
     return Stacked(output[:, 0] if output.shape[1] == 1 else output, tuple(diagnoses))
+
+
+def _policy(field: str, value: str, flag: str) -> str:
+    return f'score with {field} = "{value}", set in a suite file or by `sepbench score {flag}`'
 
 
 def _rate_hint(implied_rate: float, sample_rate: int) -> str:

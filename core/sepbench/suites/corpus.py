@@ -55,7 +55,9 @@ class Corpus:
         for name, sex, place in _find_speakers(folder, _librispeech_sexes(folder)):
             places[name, sex].append(place)
         if not places:
-            raise InputError(f"{self.root} holds no speech: expected TIMIT, LibriSpeech or a speech/ folder")
+            raise InputError(
+                f"{self.root} holds no speech: expected SPEAKER/1.wav, SPEAKER_1.wav, TIMIT or LibriSpeech"
+            )
         return tuple(Speaker(name, sex, tuple(paths)) for (name, sex), paths in sorted(places.items()))
 
     @cached_property

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import Field, TypeAdapter
 
+from sepbench.audio import SUFFIXES
 from sepbench.definition import Definition
 from sepbench.errors import InputError, unknown_name
 from sepbench.records import Record
@@ -123,6 +124,11 @@ def _describe(path: Path) -> SuiteFile:
         name, table = path.resolve().name, {"kind": "dataset", "folder": path.name or "."}
     elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
         name, table = path.stem, {"kind": "manifest", "file": path.name}
+    elif path.suffix.lower() in (*SUFFIXES, ".xls", ".xlsx"):
+        raise InputError(
+            f"{path} is not a suite. List mixtures and their references in a CSV file, "
+            "or use `sepbench separate` on one recording"
+        )
     else:
         return _parse(path)
     with at(path):
