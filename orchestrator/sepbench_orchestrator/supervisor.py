@@ -42,7 +42,7 @@ class _Child:
             self.command,
             env=self.environment,
             stdin=subprocess.PIPE,
-            stdout=2,
+            stdout=subprocess.DEVNULL,  # Redis's greeting; logs and errors go to standard error
             start_new_session=True,  # Ctrl-C reaches the supervisor alone, which stops them in order
             preexec_fn=partial(die_with_parent, signal.SIGTERM),
         )

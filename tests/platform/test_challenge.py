@@ -12,7 +12,7 @@ from sepbench.errors import AccessDenied, Unavailable
 from sepbench.rpc.caller import Caller
 from sepbench.rpc.remote import Connection
 from sepbench.scenes.recipe import Asset
-from sepbench.suites.loading import load_suite, single_scene_suite
+from sepbench.suites.loading import load_suite
 from sepbench.v1 import common_pb2, evaluator_pb2, orchestrator_pb2, suites_pb2
 from sepbench.v1.common_pb2 import Method
 from sepbench_services.evaluator.rows import stored_entries
@@ -125,11 +125,28 @@ def test_a_hash_gives_a_submitter_nothing(platform, admin, tmp_path):
         )
 
 
+def recorded_suite(folder, mixture, *references):
+    for each in (mixture, *references):
+        write_audio(folder / f"{each}.wav", np.random.default_rng(list(each.encode())).random((1, 800)), 8000)
+    path = folder / "recorded.toml"
+    path.write_text(
+        f'version = 1\n[[scenes]]\nkind = "recorded"\nname = "{mixture}"\nmixture = "{mixture}.wav"\n'
+        f"references = {[f'{each}.wav' for each in references]}\ngroups = {list(references)}\n"
+    )
+    return path
+
+
+@pytest.mark.parametrize(("given", "served"), [("103-1240_1235-135", "hidden-1"), ("take-7", "take-7")])
+def test_a_scenes_name_does_not_give_away_its_speakers(admin, second, tmp_path, given, served):
+    suite = recorded_suite(tmp_path, given, "103", "1235")
+    admin.add_suite(suite, name=f"trial-{served}")
+    admin.add_suite(suite, name=f"final-{served}", hidden=True)
+    for name in (f"trial-{served}", f"final-{served}"):
+        assert [scene.name for scene in second.scenes(name)] == [served]
+
+
 def test_an_error_does_not_name_a_hidden_recording(platform, admin, second, tmp_path):
-    for name in ("mixture", "alice", "bob"):
-        write_audio(tmp_path / f"{name}.wav", np.full((1, 800), len(name) / 10), 8000)
-    loaded = single_scene_suite(tmp_path / "mixture.wav", [tmp_path / "alice.wav", tmp_path / "bob.wav"])
-    admin.add_suite(loaded, name="damaged", hidden=True)
+    admin.add_suite(recorded_suite(tmp_path, "mixture", "alice", "bob"), name="damaged", hidden=True)
     (platform.store / "uploads" / Asset.of(tmp_path / "alice.wav").sha256).unlink()
     with pytest.raises(InputError, match=r"^a hidden scene cannot be rendered"):
         second.export_mixtures("damaged", tmp_path / "out")

@@ -60,6 +60,7 @@ def test_a_nan_forfeits_the_rank(challenge, tmp_path):
         (lambda samples, rate: (samples, 8000), r"1\.wav is at 8000 Hz, and the references are at 16000 Hz"),
         (lambda samples, rate: (samples[:, 100:], rate), r"1\.wav has 15900 samples.* 16000"),
         (lambda samples, rate: (samples[:1], rate), "2 sources need as many estimates"),
+        (lambda samples, rate: (samples[[0, 1, 0]], rate), r"2 sources need as many estimates.*3\.wav"),
     ],
 )
 def test_unusable_files_are_refused_before_queueing(challenge, tmp_path, alter, message):

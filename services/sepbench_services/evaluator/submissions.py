@@ -51,8 +51,8 @@ def read_submitted(
         sounds = {
             f"channel {n} of {name}": Audio(channel[None], rate) for n, channel in enumerate(samples, 1)
         }
-    if len(sounds) < problem.n_sources:
-        raise InputError(f"{problem.n_sources} sources need as many estimates, got only {', '.join(sounds)}")
+    if len(sounds) != problem.n_sources:  # of surplus ones, the references would pick the best for it
+        raise InputError(f"{problem.n_sources} sources need as many estimates, got {', '.join(sounds)}")
     return stack_estimates(definition, sounds, problem.sample_rate, problem.mixture.shape[1])
 
 

@@ -88,7 +88,7 @@ def serving(
     reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     port = _bind(server, listener)
     server.start()
-    logger.info("listening on %s", join_address(listener.host, port))
+    logger.info("%s is listening on %s", names[0], join_address(listener.host, port))
     try:
         yield port
     finally:

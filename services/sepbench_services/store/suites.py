@@ -18,7 +18,7 @@ from sepbench_services.store.database import Store
 
 _RECIPE: TypeAdapter[Recipe] = TypeAdapter(AnyRecipe)
 _DEFINITION: TypeAdapter[Definition] = TypeAdapter(AnyDefinition)
-_FIELDS = "overlaps_hidden, id, key, name, description, definition, columns, methods, scenes, hidden, owner"
+_FIELDS = "id, key, name, description, definition, columns, methods, scenes, hidden, overlaps_hidden, owner"
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class StoredSuite:
     methods_json: str
     n_scenes: int
     hidden: bool
+    overlaps_hidden: bool
     owner: str
 
     @cached_property
@@ -62,10 +63,10 @@ def find_suite(store: Store, name_or_key: str) -> StoredSuite:
     return _as_the_caller_sees(*row)
 
 
-def _as_the_caller_sees(overlaps_hidden: bool, *fields: Any) -> StoredSuite:
+def _as_the_caller_sees(*fields: Any) -> StoredSuite:
     """A trial run of a challenge's data, under another name, is open to its owner alone."""
     suite = StoredSuite(*fields)
-    is_withheld = overlaps_hidden and not current_caller.get().acts_for(suite.owner)
+    is_withheld = suite.overlaps_hidden and not current_caller.get().acts_for(suite.owner)
     return replace(suite, hidden=bool(suite.hidden or is_withheld))
 
 
@@ -105,6 +106,7 @@ def save_suite(store: Store, suite: Suite, caller: Caller, *, make_current: bool
             database.execute("UPDATE suites SET hidden = 1 WHERE name = ?", (suite.name,))
         if suite.hidden or added.rowcount:
             _mark_overlaps(store)
+            _number_telling_names(store)
     return find_suite(store, key)
 
 
@@ -115,6 +117,19 @@ def _mark_overlaps(store: Store) -> None:
                CROSS JOIN suite_scenes AS own ON own.suite = secret.id
                CROSS JOIN suite_scenes AS other ON other.scene = own.scene
                WHERE secret.hidden)"""
+    )
+
+
+def _number_telling_names(store: Store) -> None:
+    """Datasets name a mixture after its utterances or its song, which is enough to look its sources up."""
+    store.query(
+        """UPDATE suite_scenes SET name = 'hidden-' || (position + 1) WHERE suite IN (
+               SELECT id FROM suites WHERE overlaps_hidden AND EXISTS (
+                   SELECT 1 FROM suite_scenes AS own, json_each(own.groups) AS speaker, scenes
+                   WHERE own.suite = suites.id AND scenes.id = own.scene
+                       AND json_extract(recipe, '$.kind') = 'recorded'
+                       AND length(speaker.value) > 2 AND instr(own.name, speaker.value)
+                       AND own.name != 'hidden-' || (position + 1)))"""
     )
 
 
