@@ -54,7 +54,9 @@ def test_unchanged_work_is_reused_and_an_edit_is_not(client, tmp_path):
     before = client.leaderboard("tiny").row(method).scores["sdr"].value
     assert run(client, suite, method).reused == 9
 
-    helper.write_text("LEAK = 0.3\n")  # of the same size, and maybe within the same second
+    written = helper.stat().st_mtime_ns
+    helper.write_text("LEAK = 0.3\n")
+    os.utime(helper, ns=(written, written))  # of the same size, and within the same second
     assert run(client, suite, method).reused == 6
     assert client.leaderboard("tiny").row(method).scores["sdr"].value != pytest.approx(before, abs=0.01)
 

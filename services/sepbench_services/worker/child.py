@@ -36,6 +36,8 @@ _warm: set[tuple[str, str, int]] = set()
 
 @cache
 def _plugin(name: str, task: str) -> Plugin:
+    if names_a_file(name):  # its neighbours' bytecode would miss an edit of equal size within the second
+        sys.dont_write_bytecode = True
     return load_plugin(name, cast(Task, task))
 
 
