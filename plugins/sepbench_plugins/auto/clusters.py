@@ -1,7 +1,5 @@
 """A first separation that holds up in rooms: clusters of directions, started from the sources' delays."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from sepbench.arrays import Real
@@ -12,27 +10,23 @@ from sepbench.dsp.stft import Stft
 from sepbench.dsp.whitening import whiten
 from sepbench_plugins.baselines.cacgmm import fit_cacgmm
 from sepbench_plugins.cnm.directions import Bearings
-from sepbench_plugins.cnm.points import TINY, moving_mean, shares, trace
-from sepbench_plugins.cnm.wiener import SpatialModel, angular_likelihoods
+from sepbench_plugins.cnm.points import TINY, blur, by_frame, moving_mean, pack, power, shares, trace, unpack
+from sepbench_plugins.cnm.wiener import SpatialModel, angular_likelihoods, next_variances, posterior
 
 _LONE_STEPS = 8
 _TIED_STEPS = 5
 _TIED_BINS = 17
 _LEAST_PRIOR = 0.01
+_REFIT_STEPS = 6
 _VARIANCE_STEPS = 3
 
 
-class Clusters(NamedTuple):
-    estimates: Real  # (sources, samples), masked from channel 0
-    model: SpatialModel
-
-
-def cluster(mixture: Real, sample_rate: int, n_sources: int, stft: Stft) -> Clusters:
+def cluster(mixture: Real, sample_rate: int, n_sources: int, stft: Stft) -> SpatialModel:
     """Cluster each bin alone, align the bins, then let neighbouring bins share who is active."""
     spectra, frequencies = stft.forward(mixture), stft.frequencies(sample_rate)
     steering = steering_vectors(find_delays(spectra, frequencies, n_sources), frequencies)
     bearings = Bearings(spectra)
-    masks = shares(bearings.masks(steering.mT / np.sqrt(len(mixture)), 1e-3) ** 2)
+    masks = shares(bearings.masks(steering.mT / np.sqrt(len(mixture))) ** 2)
     whitened, whitening = whiten(spectra)
     products = outer_products(whitened)
     spreads = trace(products) + TINY
@@ -44,8 +38,22 @@ def cluster(mixture: Real, sample_rate: int, n_sources: int, stft: Stft) -> Clus
         shapes = _shapes(products, masks / spreads)
         likelihoods, spreads = angular_likelihoods(products, shapes, len(mixture))
         masks = shares(likelihoods * (moving_mean(masks, _TIED_BINS) + _LEAST_PRIOR))
-    estimates = stft.inverse(masks.transpose(1, 2, 0) * spectra[0], mixture.shape[1])
-    return Clusters(estimates, SpatialModel(stft, whitening, shapes, len(mixture), _VARIANCE_STEPS))
+    return SpatialModel(stft, whitening, shapes, len(mixture), _VARIANCE_STEPS)
+
+
+def refit(mixture: Real, estimates: Real, stft: Stft) -> SpatialModel:
+    """Full-rank covariances in other frames, by EM from the variances that `estimates` suggest."""
+    whitened, whitening = whiten(stft.forward(mixture))
+    points, products = by_frame(whitened), outer_products(whitened)
+    masks = shares(blur(power(by_frame(stft.forward(estimates))), 0.25, 0.25))
+    covariances = _shapes(products, masks**4 / (trace(products) + TINY))
+    variances = blur(masks * trace(products), 0.25, 0.25)
+    for _ in range(_REFIT_STEPS):
+        fit = posterior(points, covariances, variances)
+        matrices, misfit = unpack(covariances), weighted_covariances(fit.observed - fit.expected, variances)
+        covariances = pack(matrices + matrices @ unpack(misfit) @ matrices)
+        variances = next_variances(fit, covariances, variances, len(mixture))
+    return SpatialModel(stft, whitening, covariances, len(mixture), _VARIANCE_STEPS)
 
 
 def _shapes(products: Real, weights: Real) -> Real:

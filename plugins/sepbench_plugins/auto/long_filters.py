@@ -14,11 +14,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sepbench.arrays import Complex, Real
 from sepbench.dsp.covariances import outer_products, weighted_covariances
-from sepbench.dsp.log_determinant import multiply
 from sepbench.jit import kernel
 from sepbench_plugins.auto.descent import Preconditioner, Slope, descend
 from sepbench_plugins.auto.sparsity import Sparsity, mean_over_bins
-from sepbench_plugins.cnm.demixing import resized
+from sepbench_plugins.cnm.filters import from_responses, product, resized, to_responses
 from sepbench_plugins.cnm.points import TINY, by_channel, power, unpack
 
 _DECAY = 0.05  # of the block: steps favour lags within this of zero, as a room's response does
@@ -31,8 +30,8 @@ def fit_long_filters(mixture: Real, start: Real, sparsity: Sparsity, block: int,
     """Filters like `start`, improved. `block` is four times the longest lag that matters."""
     likelihood = _Likelihood(mixture, sparsity, block)
     with np.errstate(all="ignore"):  # a step to a singular demixer has no finite cost, and is not taken
-        responses = descend(likelihood.evaluate, _responses(start, block), n_iter)
-    return _image_filters(_filters(responses))
+        responses = descend(likelihood.evaluate, to_responses(start, block), n_iter)
+    return _image_filters(from_responses(responses))
 
 
 class _Likelihood:
@@ -51,14 +50,14 @@ class _Likelihood:
         self.fading = fading.astype(np.float32)
 
     def evaluate(self, responses: Complex) -> Slope:
-        blocks = scipy.fft.irfft(_product(responses, self.blocks), overwrite_x=True)
+        blocks = scipy.fft.irfft(product(responses, self.blocks), overwrite_x=True)
         outputs = blocks[..., self.kept].reshape(len(blocks), -1)
         cost, pull, weights = self.sparsity.judge(outputs[:, : self.n_samples])
         outputs[:, : self.n_samples], outputs[:, self.n_samples :] = pull, 0
         padded = np.zeros_like(blocks)
         padded[..., self.kept] = outputs.reshape(*blocks.shape[:2], -1)
         inverses, volumes = _invert(responses)
-        gradient = _product(scipy.fft.rfft(padded), self.adjoint) - inverses.conj().swapaxes(0, 1)
+        gradient = product(scipy.fft.rfft(padded), self.adjoint) - inverses.conj().swapaxes(0, 1)
         return Slope(cost - mean_over_bins(np.log(volumes)), gradient, lambda: self._preconditioner(weights))
 
     def _preconditioner(self, weights: Real) -> Preconditioner:
@@ -69,29 +68,21 @@ class _Likelihood:
         roots = _stretched(roots.astype(np.complex64), self.blocks.shape[-1])
 
         def halfway(rows: Complex) -> Complex:
-            return np.concatenate([_product(row[None], root) for row, root in zip(rows, roots, strict=True)])
+            return np.concatenate([product(row[None], root) for row, root in zip(rows, roots, strict=True)])
 
         return lambda gradient: halfway(scipy.fft.rfft(self.fading * scipy.fft.irfft(halfway(gradient))))
 
 
 def _image_filters(filters: Real) -> Real:
     """Demixing filters, each followed by the response from its output back to channel 0."""
-    responses = _responses(filters, 4 * filters.shape[-1])
+    responses = to_responses(filters, 4 * filters.shape[-1])
     inverses, volumes = _invert(responses)
     # Where two rows nearly coincide the inverse would ring for ever, so the sources share what is there.
     lengths = power(responses).sum(axis=1).prod(axis=0)
     trust = volumes / (volumes + _INVERSE_RIDGE * np.median(volumes / (lengths + TINY)) * lengths + TINY)
     images = np.nan_to_num(inverses[0][:, None] * responses * trust)
     images[:, 0] += (1 - trust) / len(images)
-    return resized(_filters(images), 2 * filters.shape[-1])
-
-
-def _responses(filters: Real, size: int) -> Complex:
-    return scipy.fft.rfft(scipy.fft.ifftshift(resized(filters, size), axes=-1))
-
-
-def _filters(responses: Complex) -> Real:
-    return scipy.fft.fftshift(scipy.fft.irfft(responses), axes=-1)
+    return resized(from_responses(images), 2 * filters.shape[-1])
 
 
 def _stretched(values: Complex, n_bins: int) -> Complex:
@@ -100,12 +91,6 @@ def _stretched(values: Complex, n_bins: int) -> Complex:
     below = np.minimum(places.astype(np.intp), values.shape[-1] - 2)
     share = places - below.astype(np.float32)
     return np.ascontiguousarray(values[..., below] * (1 - share) + values[..., below + 1] * share)
-
-
-def _product(left: Complex, right: Complex) -> Complex:
-    product = np.empty((len(left), *right.shape[1:]), np.complex64)
-    multiply(left, right, product)
-    return product
 
 
 @kernel

@@ -7,53 +7,75 @@ import scipy.fft
 
 from sepbench.arrays import Real
 from sepbench.dsp.stft import Stft
-from sepbench_plugins.auto.clusters import cluster
+from sepbench.dsp.whitening import demix
+from sepbench_plugins.auto.clusters import cluster, refit
 from sepbench_plugins.auto.long_filters import fit_long_filters
 from sepbench_plugins.auto.postfilter import FilterModel
 from sepbench_plugins.auto.sparsity import Sparsity
-from sepbench_plugins.cnm.demixing import as_filters, convolve, fit_demixer, refine
-from sepbench_plugins.cnm.directions import fit_directions
+from sepbench_plugins.cnm.demixing import fit_demixer, refine
+from sepbench_plugins.cnm.directions import Bearings, fit_directions
+from sepbench_plugins.cnm.filters import convolve
 from sepbench_plugins.cnm.points import TINY, power
+from sepbench_plugins.cnm.wiener import SpatialModel
 
-Model = Callable[[Real], Real]
+Model = Callable[[Real], Real]  # from `(channels, samples)` to `(sources, samples)`
 
-_ROOM_GAIN = 0.5
-_N_ITER = 40
-_FLOOR = 1e-3
-_ROUNDS = 1
+_LEAST_SECONDS = 0.5  # below this, a clip has too few frames for anything but directions
+_ROOM_GAIN = 0.25  # dB by which longer frames must lower the overlap
+_ROOM_SCATTER = -15.0  # dB; three talkers lie near -19 in free field, and near -11 in rooms
+_ROOM_FLOOR = 1e-3
+_DESCENT_STEPS = 40
 
 
-def frames(sample_rate: int, milliseconds: int) -> Stft:
+def fit_model(mixture: Real, sample_rate: int, n_sources: int) -> Model:
+    """The model that suits a mixture of about unit level."""
+    short, middle, long = (_frames(sample_rate, milliseconds) for milliseconds in (64, 128, 256))
+    if mixture.shape[1] < _LEAST_SECONDS * sample_rate:
+        return fit_directions(mixture, sample_rate, n_sources, short)
+    if n_sources <= len(mixture):
+        return _fit_filters(mixture, sample_rate, cluster(mixture, sample_rate, n_sources, middle)(mixture))
+    directions = fit_directions(mixture, sample_rate, n_sources, short)
+    if _scatter(mixture, directions) < _ROOM_SCATTER:
+        return directions
+    clusters = cluster(mixture, sample_rate, n_sources, middle)
+    return refit(mixture, refit(mixture, clusters(mixture), middle)(mixture), long)
+
+
+def _fit_filters(mixture: Real, sample_rate: int, estimates: Real) -> FilterModel:
+    """With a channel for each source. It is a room if longer frames separate better."""
+    short, *ladder = (_frames(sample_rate, milliseconds) for milliseconds in (64, 128, 256, 512))
+    trials = [fit_demixer(mixture, estimates, stft, 1, _ROOM_FLOOR) for stft in ladder]
+    overlaps = [_overlap(filters, mixture, short) for filters in trials]
+    best = int(np.argmin(overlaps))
+    if overlaps[0] - overlaps[best] < _ROOM_GAIN:
+        return FilterModel(refine(mixture, estimates, short), short, leaky=False)
+    if len(estimates) < len(mixture):
+        settled = fit_demixer(mixture, estimates, ladder[best - 1], 5, _ROOM_FLOOR)
+        filters = fit_demixer(mixture, convolve(settled, mixture), ladder[best], 1, _ROOM_FLOOR)
+    else:
+        sparsity = Sparsity(ladder[0].n_fft, sample_rate)
+        filters = fit_long_filters(mixture, trials[best], sparsity, 2 * ladder[best].n_fft, _DESCENT_STEPS)
+        if not _overlap(filters, mixture, short) < overlaps[best]:
+            filters = trials[best]
+    return FilterModel(filters, ladder[0], leaky=True)
+
+
+def _frames(sample_rate: int, milliseconds: int) -> Stft:
     """Frames of about this length, a multiple of 16 ms, that overlap by three quarters."""
     hop = scipy.fft.next_fast_len(round(0.004 * sample_rate), real=True) * (milliseconds // 16)
     return Stft(4 * hop, hop)
 
 
-def fit_model(mixture: Real, sample_rate: int, n_sources: int) -> Model:
-    short, middle = frames(sample_rate, 64), frames(sample_rate, 128)
-    if n_sources > len(mixture) or mixture.shape[1] < sample_rate:
-        return fit_directions(mixture, sample_rate, n_sources, short, 300, 10)
-    estimates = cluster(mixture, sample_rate, n_sources, middle).model(mixture)
-    rungs, overlaps = [], []
-    for milliseconds in (128, 256, 512):
-        stft = frames(sample_rate, milliseconds)
-        rungs.append(as_filters(fit_demixer(mixture, estimates, stft, _ROUNDS, _FLOOR), stft))
-        overlaps.append(_overlap(convolve(rungs[-1], mixture), short))
-    if overlaps[0] - overlaps[-1] < _ROOM_GAIN:
-        estimates = fit_directions(mixture, sample_rate, n_sources, short, 300, 3)(mixture)
-        return FilterModel(refine(mixture, estimates, short), short, 1e-5)
-    filters = rungs[-1]
-    if n_sources == len(mixture):
-        filters = fit_long_filters(
-            mixture, filters, Sparsity(middle.n_fft, sample_rate), 8 * middle.n_fft, _N_ITER
-        )
-    return FilterModel(filters, middle, 3e-3)
+def _overlap(filters: Real, mixture: Real, stft: Stft) -> float:
+    """How much the outputs sound at the same points, in dB. Leaks and smearing both raise it."""
+    sizes = np.abs(Stft(stft.n_fft, 2 * stft.hop).forward(convolve(filters, mixture)))
+    together, apart = (np.square(each).sum(dtype=np.float64) + TINY for each in (sizes.sum(axis=0), sizes))
+    return float(10 * np.log10(max(together / apart - 1, 1e-6)))
 
 
-def _overlap(estimates: Real, stft: Stft) -> float:
-    """How much the estimates sound at the same points, in dB. Leaks and smearing both raise it."""
-    powers = power(Stft(stft.n_fft, 2 * stft.hop).forward(estimates))
-    total = powers.sum(dtype=np.float64) + TINY
-    return float(
-        10 * np.log10(((np.sqrt(powers).sum(axis=0) ** 2).sum(dtype=np.float64) - total) / total + 1e-6)
-    )
+def _scatter(mixture: Real, model: SpatialModel) -> float:
+    """How far the loud points lie from the nearest direction, as the mean sin²δ in dB for three sources."""
+    spectra = model.stft.forward(mixture)
+    distances = Bearings(demix(model.whitening, spectra)).distances(model.covariances).min(axis=1)
+    weights = np.sqrt(power(spectra).sum(axis=0).T) + TINY
+    return float(np.average(10 * np.log10((distances + 1e-4) * len(model.covariances) / 3), weights=weights))

@@ -13,16 +13,17 @@ import scipy.fft
 from sepbench.arrays import Real
 from sepbench.dsp.covariances import quadratic_forms
 from sepbench.dsp.stft import Stft
-from sepbench_plugins.cnm.demixing import convolve
+from sepbench_plugins.cnm.filters import convolve
 from sepbench_plugins.cnm.points import TINY, blur, by_channel, by_frame, moving_median, pack, power
 from sepbench_plugins.cnm.wiener import next_variances, posterior
 
-_N_ITER = 4
-_QUIET = 0.05
-_NOISE_START = 1.0
-_NOISE_BINS = 33
-_LEAK_START = 1.0
-_STEP = 1.0
+_N_ITER = 3
+_LEAST_LEAK = 0.003  # of the outputs' power
+_MOST_LEAK = 0.49
+_LEAST_OWN = 0.05  # of an output's power, the share that is always taken to be its source's
+_QUIET = 0.03  # this quantile of steady noise's smoothed power
+_QUIET_TO_MEAN = 3.5  # is this factor below its mean
+_MOST_NOISE = 0.05  # of the weakest output's power: a steady source is no noise
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class FilterModel:
 
     filters: Real
     stft: Stft
-    least_leak: float
+    leaky: bool  # in free field the filters are too exact for a leak to be measured
 
     def __call__(self, mixture: Real) -> Real:
         points = by_frame(self.stft.forward(convolve(self.filters, mixture)))
@@ -39,29 +40,23 @@ class FilterModel:
         scale = np.sqrt(power(points).mean(axis=(0, 1)) + TINY)
         points /= scale
         covariances = self._covariances()
-        own, extra = covariances[:n_sources], covariances[n_sources:]
-        sources = blur(power(points), 0.25, 0.25)
-        total = sources.sum(axis=1) + TINY
-        cancelled = (power(points).sum(axis=1) - power(points.sum(axis=1))) / total
-        leak = np.clip(_LEAK_START * cancelled.mean(axis=0) / n_sources, self.least_leak, 0.49)
-        sources = np.maximum(sources - (leak * total)[:, None], 0.05 * sources)
-        gains = np.einsum("iif->if", extra[1]) / scale**2 + TINY
-        noise = (
-            moving_median((np.quantile(sources, _QUIET, axis=0) / gains).min(axis=0), _NOISE_BINS) / scale**2
-        )
-        levels = np.stack([leak, _NOISE_START * noise])
+        powers = blur(power(points), 0.25, 0.25)
+        gains = np.einsum("iif->if", covariances[-1]) + TINY
+        noise = _noise_level(powers * scale**2, gains) / scale**2
+        total = powers.sum(axis=1, keepdims=True) + TINY
+        cancelled = power(points).sum(axis=1, keepdims=True) - power(points.sum(axis=1, keepdims=True))
+        leak = np.clip((cancelled / total).mean(axis=0) / n_sources + _LEAST_LEAK, 0, _MOST_LEAK) * self.leaky
+        sources = np.maximum(powers - leak * total - noise * gains, _LEAST_OWN * powers)
         for iteration in range(_N_ITER + 1):
-            total = sources.sum(axis=1)
-            courses = np.stack([total, np.ones_like(total)], axis=1)
-            fit = posterior(points, covariances, np.concatenate([sources, courses * levels], axis=1))
-            if iteration == _N_ITER:
-                break
-            sources = next_variances(fit, own, sources)
-            observed, expected = (
-                np.einsum("tnf,tnf->nf", courses, quadratic_forms(each, extra)) + TINY
-                for each in (fit.observed, fit.expected)
-            )
-            levels *= np.clip(observed / expected, 0.1, 10) ** _STEP
+            others = [leak * sources.sum(axis=1, keepdims=True), np.broadcast_to(noise, total.shape)]
+            fit = posterior(points, covariances, np.concatenate([sources, *others], axis=1))
+            if iteration < _N_ITER:
+                observed, expected = (
+                    (sources.sum(axis=1) * quadratic_forms(each, covariances[-2:-1])[:, 0]).sum(axis=0) + TINY
+                    for each in (fit.observed, fit.expected)
+                )
+                leak *= np.clip(observed / expected, 0.1, 10)
+                sources = next_variances(fit, covariances[:n_sources], sources)
         return self.stft.inverse(by_channel(fit.solved * (sources * scale)), mixture.shape[1])
 
     def _covariances(self) -> Real:
@@ -76,3 +71,15 @@ class FilterModel:
         covariances[-2] = (n_sources * np.eye(n_sources) - 1)[..., None] / max(n_sources - 1, 1)
         covariances[-1] = np.add.reduceat(fine, starts, axis=-1) / fineness
         return covariances
+
+
+def _noise_level(powers: Real, gains: Real) -> Real:
+    """The power of sensor noise in each bin, from the pauses of outputs that amplify it by `gains`."""
+    quiet = np.sort(powers, axis=0)[int(_QUIET * len(powers))]
+    n_bins = powers.shape[-1]
+    coarse = (quiet / gains).min(axis=0)[:: -(-n_bins // 128)]
+    level = (
+        _QUIET_TO_MEAN * np.repeat(moving_median(coarse, len(coarse) // 2 | 1), -(-n_bins // 128))[:n_bins]
+    )
+    share = (gains @ level / (powers.mean(axis=0).sum(axis=1) + TINY)).max()
+    return level * np.float32(_MOST_NOISE / max(share, _MOST_NOISE))

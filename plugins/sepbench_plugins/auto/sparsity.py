@@ -7,7 +7,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sepbench.arrays import Complex, Real
-from sepbench_plugins.cnm.points import TINY, blur, power
+from sepbench_plugins.cnm.points import TINY, blur, power, triangular_bands
 
 _FLOOR = 3e-3  # of a bin's mean power
 _BAND_FLOOR = 3e-3
@@ -37,8 +37,7 @@ class Sparsity:
         self.hop = n_fft // 2
         self.window = np.sin(np.pi * np.arange(n_fft) / n_fft).astype(np.float32)
         centres = [centre for centre in _BAND_CENTRES if centre <= sample_rate / 2]
-        frequencies = np.fft.rfftfreq(n_fft, 1 / sample_rate)
-        self.bands = np.array([np.interp(frequencies, centres, row) for row in np.eye(len(centres))], "f4")
+        self.bands = triangular_bands(np.fft.rfftfreq(n_fft, 1 / sample_rate), centres)
         counted = self.bands.copy()
         counted[:, [0, -1]] /= 2
         self.widths = counted.sum(axis=1) / self.hop

@@ -5,17 +5,29 @@ import numpy as np
 from sepbench.arrays import Complex, Real
 from sepbench.dsp.covariances import outer_products, quadratic_forms, weighted_covariances
 from sepbench.dsp.directions import spread_frames
-from sepbench.dsp.permutation import align_by_both, reorder
+from sepbench.dsp.permutation import align_by_both
 from sepbench.dsp.stft import Stft
 from sepbench.dsp.whitening import whiten
-from sepbench_plugins.cnm.points import TINY, moving_median, principal_directions, projectors, shares, trace
+from sepbench_plugins.cnm.points import (
+    TINY,
+    by_frame,
+    moving_median,
+    power,
+    principal_directions,
+    projectors,
+    shares,
+    trace,
+)
 from sepbench_plugins.cnm.wiener import SpatialModel
+
+RHO = 300.0
+N_ITER = 10
 
 _MAX_FRAMES = 768
 _CANDIDATES = 32
 _MASKING_SHARE = 0.01  # a peak masks ten times as widely as it gathers
 _MEDIAN_BINS = 9
-_BLUR = 1e-4  # the share of a source that strays from its direction
+_STRAY = 1e-4  # the share of a source that strays from its direction
 
 
 class Bearings:
@@ -31,8 +43,8 @@ class Bearings:
         """sin²δ from each point to each projector, which needs no phase to be unwrapped."""
         return np.maximum(1 - quadratic_forms(self.products, packed), 0)
 
-    def masks(self, directions: Complex, floor: float = 1e-4) -> Real:
-        return shares(1 / (self.distances(projectors(directions)) + floor))
+    def masks(self, directions: Complex) -> Real:
+        return shares(1 / (self.distances(projectors(directions)) + 1e-3))
 
     def centres(self, memberships: Real) -> Complex:
         """The direction around which each source's points lie."""
@@ -60,24 +72,33 @@ class Bearings:
         return directions
 
 
-def find_directions(spectra: Complex, frequencies: Real, n_sources: int, rho: float) -> Complex:
-    """Unit vectors `(bins, sources, channels)`, with each source in the same place in every bin."""
-    bearings = Bearings(spread_frames(spectra, _MAX_FRAMES))
-    directions = bearings.sharpen(bearings.peaks(n_sources, rho), (1e-2, 1e-3, 1e-4))
-    order = align_by_both(bearings.masks(directions, 1e-3).transpose(1, 2, 0), directions.mT, frequencies)
-    aligned = projectors(reorder(directions.swapaxes(0, 1), order).swapaxes(0, 1))
-    return bearings.sharpen(
-        projectors(principal_directions(moving_median(aligned, _MEDIAN_BINS))), (1e-3, 1e-4, 1e-4, 1e-5)
-    )
-
-
 def fit_directions(
-    mixture: Real, sample_rate: int, n_sources: int, stft: Stft, rho: float, n_iter: int
+    mixture: Real, sample_rate: int, n_sources: int, stft: Stft, rho: float = RHO, n_iter: int = N_ITER
 ) -> SpatialModel:
     """The model in which each source lies along one direction in each bin."""
     spectra = stft.forward(mixture)
     whitening = whiten(spectra).matrix
-    directions = find_directions(spectra, stft.frequencies(sample_rate), n_sources, rho) @ whitening.mT
-    directions /= np.linalg.norm(directions, axis=-1, keepdims=True) + TINY
-    covariances = projectors(directions) + _BLUR * np.eye(len(mixture), dtype=np.float32)[..., None]
+    bearings = Bearings(spread_frames(spectra, _MAX_FRAMES))
+    found = bearings.sharpen(bearings.peaks(n_sources, rho), (1e-2, 1e-3, 1e-4))
+    masks = bearings.masks(found).transpose(1, 2, 0)
+    order = align_by_both(masks, found.mT, stft.frequencies(sample_rate))
+    first = _model(_smoothed(bearings, np.take_along_axis(found, order[..., None], 1)), stft, whitening, 4)
+    # Separation draws on neighbouring bins, so its outputs put right those that were matched wrongly.
+    outputs = spread_frames(stft.forward(first(mixture)), _MAX_FRAMES)
+    found = bearings.sharpen(
+        projectors(bearings.centres(shares(power(by_frame(outputs))) ** 4)), (1e-3, 1e-4)
+    )
+    return _model(_smoothed(bearings, found), stft, whitening, n_iter)
+
+
+def _smoothed(bearings: Bearings, directions: Complex) -> Complex:
+    """`directions` without the outliers of single bins, and then sharpened again."""
+    medians = principal_directions(moving_median(projectors(directions), _MEDIAN_BINS))
+    return bearings.sharpen(projectors(medians), (1e-3, 1e-4, 1e-4, 1e-5))
+
+
+def _model(directions: Complex, stft: Stft, whitening: Complex, n_iter: int) -> SpatialModel:
+    whitened = directions @ whitening.mT
+    whitened /= np.linalg.norm(whitened, axis=-1, keepdims=True) + TINY
+    covariances = projectors(whitened) + _STRAY * np.eye(whitened.shape[-1], dtype=np.float32)[..., None]
     return SpatialModel(stft, whitening, covariances, rank=1, n_iter=n_iter)

@@ -5,8 +5,9 @@ from typing import Annotated
 from sepbench.arrays import Real
 from sepbench.dsp.stft import FrameLength, Hop, Stft
 from sepbench.plugin import Iterations, Param, separator
-from sepbench_plugins.cnm.demixing import convolve, refine
-from sepbench_plugins.cnm.directions import fit_directions
+from sepbench_plugins.cnm.demixing import refine
+from sepbench_plugins.cnm.directions import N_ITER, RHO, fit_directions
+from sepbench_plugins.cnm.filters import convolve
 
 
 @separator(min_channels=2, max_channels=8, normalise=True)
@@ -16,8 +17,8 @@ def cnm(
     n_sources: int,
     n_fft: FrameLength = None,
     hop: Hop = None,
-    n_iter: Iterations = 10,
-    rho: Annotated[float, Param("sharpness of the search for directions", 1, 1e5)] = 300.0,
+    n_iter: Iterations = N_ITER,
+    rho: Annotated[float, Param("sharpness of the search for directions", 1, 1e5)] = RHO,
     refined: Annotated[bool, Param("end with a linear demixer, given a channel for each source")] = True,
 ) -> Real:
     """Complex nonlinear masking: directions from level and phase, then a Wiener filter."""

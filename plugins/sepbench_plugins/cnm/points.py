@@ -4,6 +4,8 @@ Values at each point are `(frames, sources, bins)`, vectors are `(bins, sources,
 matrices are packed as `(sources, channels, channels, bins)`.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -60,14 +62,23 @@ def principal_directions(packed: Real) -> Complex:
 
 
 def moving_mean(values: Real, n_bins: int) -> Real:
-    """The mean of the `n_bins` around each bin, for values of a like size."""
-    sums = np.cumsum(_mirrored(values, n_bins // 2 + 1), axis=-1)
-    return (sums[..., n_bins:-1] - sums[..., : -n_bins - 1]) / n_bins
+    """The mean of the `n_bins` around each bin."""
+    padded, size = _mirrored(values, n_bins // 2), values.shape[-1]
+    total = padded[..., :size].copy()
+    for shift in range(1, n_bins):
+        total += padded[..., shift : shift + size]
+    total /= n_bins
+    return total
 
 
 def moving_median(values: Real, n_bins: int) -> Real:
     """The median of the `n_bins` around each bin."""
     return np.sort(sliding_window_view(_mirrored(values, n_bins // 2), n_bins, axis=-1))[..., n_bins // 2]
+
+
+def triangular_bands(places: Real, centres: Sequence[float]) -> Real:
+    """Weights `(bands, bins)` that peak at each centre and sum to one in every bin."""
+    return np.array([np.interp(places, centres, row) for row in np.eye(len(centres))], np.float32)
 
 
 def _mirrored(values: Real, margin: int) -> Real:

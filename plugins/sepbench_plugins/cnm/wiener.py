@@ -14,9 +14,11 @@ from sepbench.dsp.hermitian import invert, invert_cholesky, pack_outer
 from sepbench.dsp.stft import Stft
 from sepbench.dsp.whitening import demix
 from sepbench.jit import kernel
-from sepbench_plugins.cnm.points import TINY, blur, by_frame, shares, trace, unpack
+from sepbench_plugins.cnm.points import TINY, blur, by_frame, shares, trace, triangular_bands, unpack
 
 _LOADING = np.float32(1e-7)  # white noise, relative to a bin's mean power, that keeps every inverse finite
+_BAND_BINS = 64
+_BAND_PULL = 0.2
 
 
 class Posterior(NamedTuple):
@@ -54,12 +56,6 @@ def next_variances(fit: Posterior, covariances: Real, variances: Real, rank: int
     return blur(variances * np.maximum(gain, 1e-3), 0.25, 0.25)
 
 
-def wiener_images(fit: Posterior, covariances: Real, variances: Real, channel: Complex) -> Complex:
-    """`(sources, bins, frames)` as heard in `channel`, a row `(bins, channels)` that combines the points'."""
-    rows = (channel[:, None, None] @ unpack(covariances))[:, :, 0].astype(np.complex64)
-    return (rows @ fit.solved.T).swapaxes(0, 1) * variances.transpose(1, 2, 0)
-
-
 @dataclass(frozen=True)
 class SpatialModel:
     """Where the sources are. It separates any stretch of the recording that it was fitted to."""
@@ -71,20 +67,32 @@ class SpatialModel:
     n_iter: int
 
     def __call__(self, mixture: Real) -> Real:
-        points, variances = self._fit_variances(mixture)
-        fit = posterior(points, self.covariances, variances)
-        images = wiener_images(fit, self.covariances, variances, np.linalg.pinv(self.whitening)[:, 0])
-        return self.stft.inverse(images, mixture.shape[1])
-
-    def _fit_variances(self, mixture: Real) -> tuple[Complex, Real]:
+        """Each source at channel 0."""
         whitened = demix(self.whitening, self.stft.forward(mixture))
-        points, products = by_frame(whitened), outer_products(whitened)
-        likelihoods, _ = angular_likelihoods(products, self.covariances, self.rank)
-        variances = blur(shares(likelihoods) * trace(products), 0.25, 0.25)
+        points, variances = by_frame(whitened), self._first_variances(outer_products(whitened))
         for _ in range(self.n_iter):
             fit = posterior(points, self.covariances, variances)
-            variances = next_variances(fit, self.covariances, variances, self.rank)
-        return points, variances
+            variances = _towards_bands(next_variances(fit, self.covariances, variances, self.rank))
+        solved = posterior(points, self.covariances, variances).solved
+        rows = (np.linalg.pinv(self.whitening)[:, None, :1] @ unpack(self.covariances))[:, :, 0]
+        images = (rows.astype(np.complex64) @ solved.T).swapaxes(0, 1) * variances.transpose(1, 2, 0)
+        return self.stft.inverse(images, mixture.shape[1])
+
+    def _first_variances(self, products: Real) -> Real:
+        likelihoods, _ = angular_likelihoods(products, self.covariances, self.rank)
+        return blur(shares(likelihoods) * trace(products), 0.25, 0.25)
+
+
+def _towards_bands(variances: Real) -> Real:
+    """`variances` drawn towards each source's activity in the bins around.
+
+    Two sources can mimic a third at one point, but not across a band.
+    """
+    n_bins = variances.shape[-1]
+    bands = triangular_bands(np.arange(n_bins, dtype=np.float32), range(0, n_bins, _BAND_BINS))
+    relative = (variances / (variances.mean(axis=0) + TINY)).reshape(-1, n_bins) + 1e-9
+    broad = relative @ (bands.T / bands.sum(axis=1)) @ bands
+    return variances * ((broad / relative) ** _BAND_PULL).reshape(variances.shape)
 
 
 @kernel
