@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 import sepbench
 from sepbench import InputError
+from sepbench.plugin.fingerprint import fingerprint_file
 from sepbench.plugin.registry import load_plugin
 from sepbench_cli.main import app
 
@@ -23,7 +24,7 @@ def loose(x, leak, power=2, init=None, floor=-float("inf"), sizes=(1, 2), net: t
     return x
 
 class Model:
-    def separate(self, x, window="Hann"):
+    def separate(self, x, window="Hann", size: int | str = "auto"):
         return [-x[0], -x[1]]
 
 model = Model()
@@ -67,9 +68,25 @@ def test_a_files_functions_can_be_sent_to_a_pool(file):
     assert pickle.loads(pickle.dumps(first)) is first
 
 
+def test_an_edit_to_a_package_that_is_imported_late_changes_the_fingerprint(file):
+    file.write_text("def late(x):\n    from nets.unet import run\n")
+    for name, source in (
+        ("nets/unet.py", "import os, layers"),
+        ("layers/norm.py", ""),
+        ("unused/old.py", ""),
+    ):
+        (file.parent / name).parent.mkdir()
+        (file.parent / name).write_text(source)
+    before = fingerprint_file(file)
+    (file.parent / "unused/old.py").write_text("GAIN = 2")
+    assert fingerprint_file(file) == before
+    (file.parent / "layers/norm.py").write_text("GAIN = 2")
+    assert fingerprint_file(file) != before
+
+
 def test_a_files_parameters_are_listed(file):
     listed = CliRunner().invoke(app, ["methods", f"{file}:model.separate", "-f", "csv"]).stdout
-    assert listed.splitlines()[1] == "window,Hann,text,"
+    assert listed.splitlines()[1:] == ["window,Hann,text,", 'size,auto,"a number, true, false or text",']
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import platform
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -16,6 +17,7 @@ from packaging.utils import canonicalize_name
 from sepbench.records import digest
 
 CORE = Path(__file__).parents[1]
+_IMPORT = re.compile(rb"\b(?:from|import)[ \t]+([\w., \t]+)")
 
 
 class Fingerprint(NamedTuple):
@@ -39,7 +41,7 @@ def fingerprint_file(path: Path) -> Fingerprint:
         if (file := getattr(module, "__dict__", {}).get("__file__"))
     )
     in_subfolders = [file for file in imported if file.is_relative_to(folder) and _is_module_of(file, folder)]
-    source = _hash_files(sorted({*folder.glob("*.py"), *in_subfolders}), folder)
+    source = _hash_files(sorted({*_importable(folder), *in_subfolders}), folder)
     return _complete(digest(path.name, source), {each.name: each.version for each in distributions()})
 
 
@@ -91,6 +93,20 @@ def _required_names(lines: Iterable[str]) -> Iterator[str]:
     for requirement in (Requirement(line) for line in lines if "extra" not in line.partition(";")[2]):
         if requirement.marker is None or requirement.marker.evaluate():
             yield requirement.name
+
+
+def _importable(folder: Path) -> set[Path]:
+    """The folder's modules and the packages that they name, even in an import that has yet to run."""
+    files: set[Path] = set()
+    new = set(filter(Path.is_file, folder.glob("*.py")))
+    while new:
+        files |= new
+        statements = b" ".join(text for file in new for text in _IMPORT.findall(file.read_bytes()))
+        names = set(re.findall(r"(?<![\w.])\w+", statements.decode()))
+        new = {
+            file for name in names for file in (folder / name[:200]).rglob("*.py") if file.is_file()
+        } - files
+    return files
 
 
 def _is_module_of(file: Path, folder: Path) -> bool:

@@ -132,6 +132,8 @@ def _read_parameter(argument: inspect.Parameter, namespace: dict[str, object]) -
         type_name = "number" if kind is int else "any"  # `power=2` does not rule out 1.5
     elif kind in _TYPES and isinstance(default, Value):
         type_name = kind.__name__
+    elif isinstance(default, _TYPES):
+        type_name = "any"  # as for `size: int | str = "auto"`
     elif is_required:
         raise InputError(f"argument {argument.name!r} needs a default, as no {hint} can be given as text")
     else:
