@@ -109,7 +109,7 @@ class Client(Results):
 
         `methods` are written as on the command line, such as "nm:kappa=1e4|1e5"; by default, the suite's.
         """
-        methods = [methods] if isinstance(methods, str) or callable(methods) else list(methods)
+        methods = [methods] if isinstance(methods, str) or not isinstance(methods, Iterable) else [*methods]
         if not all(isinstance(method, str) for method in methods):
             raise InputError(
                 f'methods run in other processes, so name them, as in "mine.py:separate". Got {methods}'

@@ -32,7 +32,8 @@ def find_estimates(folder: Path, scenes: Collection[str]) -> dict[str, list[Path
     def scene_of(*stems: str) -> str | None:
         return next(filter(None, (exact.get(stem) or folded.get(_fold(stem)) for stem in stems)), None)
 
-    found, whole = defaultdict(list), defaultdict(list)
+    found: dict[str, list[Path]] = defaultdict(list)
+    whole: dict[str, list[Path]] = defaultdict(list)
     files = audio_files(folder)
     for path in files:
         parent = path.relative_to(folder).parent.name

@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from sepbench.arrays import Integer, Real, as_sample_rate, as_signals
+from sepbench.arrays import MAX_CHANNELS, Integer, Real, as_sample_rate, as_signals
 from sepbench.audio.files import audio_info, read_audio, read_blocks, wav_header, write_frames
 from sepbench.errors import InputError
 from sepbench.plugin import Recording, Separator
@@ -56,6 +56,8 @@ def _decode(mixture: Path, raw: Path) -> Recording:
     n_channels, n_samples, _ = audio_info(mixture)
     if not n_samples:
         raise InputError(f"{mixture} holds no samples")
+    if n_channels > MAX_CHANNELS:
+        raise InputError(f"{mixture} has {n_channels} channels, and the limit is {MAX_CHANNELS}")
     with raw.open("wb") as file:
         for block in read_blocks(mixture):
             write_frames(

@@ -37,6 +37,12 @@ def test_blocks_are_joined_in_memory(folder):
     np.testing.assert_array_equal(separate(MIXTURE, 16000, f"{folder}/methods.py:swap"), MIXTURE[::-1])
 
 
+def test_too_many_channels_are_named_as_such(tmp_path):
+    write_audio(tmp_path / "wide.wav", np.zeros((65, 100)), 8000)
+    with pytest.raises(InputError, match="has 65 channels, and the limit is 64"):
+        separate_file(tmp_path / "wide.wav", tmp_path, MethodSpec("fastica", {}), 2, 0, None, print)
+
+
 def test_a_file_is_never_held_whole(folder, tmp_path):
     tracemalloc.start()
     paths = run(folder, tmp_path, "swap")

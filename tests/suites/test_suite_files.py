@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from sepbench.errors import InputError
 from sepbench.suites.azimuths import RandomAzimuths
+from sepbench.suites.library import Library
 from sepbench.suites.loading import load_suite, suite_name
 from sepbench.suites.mixes import MixTable
 
@@ -58,6 +59,12 @@ def test_a_room_takes_positions_and_tells_plugins_its_array_alone(load):
     (scene,) = loaded.suite.scenes
     assert scene.recipe.space.positions == ((1, 2, 1.4), (5, 2, 1.4))
     np.testing.assert_array_equal(loaded.render(scene).problem.geometry, [[-0.025, 0, 0], [0.025, 0, 0]])
+
+
+def test_a_scene_too_large_to_render_is_refused_at_loading():
+    table = MixTable(name="long", azimuths=[[-30, 30]], seconds=3600, sample_rate=48000)
+    with pytest.raises(InputError, match="691,200,000 samples, and the limit is 536,870,912"):
+        next(table.expand(Library(Path(), {})))
 
 
 def test_a_file_from_windows_gives_the_same_suite(load):

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from sepbench.errors import InputError
+from sepbench.scenes.clips import require_size
 from sepbench.scenes.mix import Decibels, MixRecipe, Noise, SampleRate, Seconds, Seed, Start
 from sepbench.scenes.spaces import Azimuth, Gains, Geometry, PerSource
 from sepbench.suites.azimuths import RandomAzimuths
@@ -140,6 +141,9 @@ class MixTable(SceneTable):
     def _recipe(
         self, library: Library, cast: Cast, placement: Placement, snr: float | None, rng: Random
     ) -> MixRecipe:
+        # A measured room's channels are known only once its responses are read.
+        channels = len(placement.geometry or ()) or (2 if self.space == "head" else 1)
+        require_size(self.n_sources * channels * self.seconds * self.sample_rate, "a scene's source images")
         sources = cast.sources
         if self.levels:
             sources = tuple(
