@@ -32,11 +32,18 @@ TlsKey = Annotated[Path | None, Option(metavar="FILE", help="The certificate's p
 
 def up(
     port: Annotated[int, Option(min=1, max=65535)] = ORCHESTRATOR_PORT,
-    workers: Annotated[int | None, Option(min=0, max=256, show_default="one for each core")] = None,
+    workers: Annotated[
+        int | None,
+        Option(min=0, max=256, help="0 serves submitted estimates alone.", show_default="one for each core"),
+    ] = None,
     store: options.Store = None,
     host: Host = LOOPBACK,
-    web_host: Host = LOOPBACK,
-    web_port: Annotated[int, Option(min=0, max=65535, show_default="the next port")] = 0,
+    web_host: Annotated[
+        str, Option(help="The web pages' address. Beyond loopback, they need a token.")
+    ] = LOOPBACK,
+    web_port: Annotated[
+        int, Option(min=0, max=65535, help="The web pages' port.", show_default="the next port")
+    ] = 0,
     require_token: RequireToken = False,
     tls_cert: TlsCert = None,
     tls_key: TlsKey = None,
@@ -50,20 +57,22 @@ def up(
     from sepbench_services.worker.host import usable_cores
 
     folder, listener = store_folder(store), _listener(host, port, tls_cert, tls_key)
+    web_listener = _listener(web_host, web_port)
     limits = [*(("--timeout", timeout) if timeout else ()), *(("--memory", memory) if memory else ())]
 
     def announce(web_port: int) -> None:
         address = ("tls://" if listener.tls else "") + join_address(host, port)
-        print(f"sepbench is up. Try: sepbench run demo --server {address}")
+        first_step = "run demo" if n_workers else "add SUITE"
+        print(f"sepbench is up. Try: sepbench {first_step} --server {address}")
         print(f"Leaderboards: http://{join_address(web_host, web_port)}/")
         if require_token or not listener.is_loopback:
-            print(f"Clients need $SEPBENCH_TOKEN. The administrator's is in {folder / 'tokens/admin/token'}")
+            print(f"The administrator needs: export SEPBENCH_TOKEN_FILE={folder}/tokens/admin/token")
+        if require_token or not web_listener.is_loopback:
+            print(f"The web pages' password, under any user name, is in {folder}/tokens/reader/token")
         sys.stdout.flush()
 
     n_workers = usable_cores() if workers is None else workers
-    deployment.up(
-        folder, listener, _listener(web_host, web_port), n_workers, limits, require_token, _begin(), announce
-    )
+    deployment.up(folder, listener, web_listener, n_workers, limits, require_token, _begin(), announce)
 
 
 @app.command()

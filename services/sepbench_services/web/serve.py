@@ -28,5 +28,5 @@ def serve_web(results: Results, host: str = "127.0.0.1", port: int = 8080, token
     except (OSError, ValueError) as error:
         raise ServiceError(f"the web service cannot listen on {join_address(host, port)}: {error}") from error
     address = join_address(host, getattr(server, "effective_port", port))
-    print(f"Leaderboards: http://{address}/", file=sys.stderr, flush=True)
+    print(f"The web service is listening on http://{address}/", file=sys.stderr, flush=True)
     server.run()
