@@ -16,7 +16,7 @@ from tests.platform.support import PARTS, Platform
 
 def measure(data: Path) -> Iterator[Measurement]:
     with tempfile.TemporaryDirectory() as scratch, deployment(Path(scratch), workers=2) as (platform, client):
-        yield _many_jobs(Path(scratch), platform, client)
+        yield _many_jobs(data, Path(scratch), platform, client)
         yield _large_mixture(data, Path(scratch), platform, client)
 
 
@@ -27,9 +27,9 @@ def _resident_mb(platform: Platform) -> dict[str, float]:
     }
 
 
-def _many_jobs(folder: Path, platform: Platform, client: Client) -> Measurement:
+def _many_jobs(data: Path, folder: Path, platform: Platform, client: Client) -> Measurement:
     start = time.perf_counter()
-    run = client.submit(suite_file(folder, "many", 100, 0.25, "snr"), "idle", seeds=1000)
+    run = client.submit(suite_file(folder, "many", 100, 0.25, "snr"), "idle", seeds=1000, corpus=data)
     next(update for update in client.watch(run) if update.done >= 10_000)
     early = _resident_mb(platform)
     finished = client.wait(run)

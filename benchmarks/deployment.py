@@ -35,7 +35,7 @@ def deployment(folder: Path, workers: int) -> Iterator[tuple[Platform, Client]]:
 
 
 def suite_file(folder: Path, name: str, count: int, seconds: float, metric: str = "") -> Path:
-    scoring = f'[scoring]\nmetrics = ["{metric}"]\n' if metric else ""
+    scoring = f'[scoring]\nmetrics = ["{metric}"]\npermutation = "fixed"\n' if metric else ""
     path = folder / f"{name}.toml"
     path.write_text(
         f"version = 1\n{scoring}[[scenes]]\nazimuths = [[-30, 30]]\ncount = {count}\nseconds = {seconds}\n"

@@ -39,20 +39,22 @@ class Results:
         sort: str = "",
         statistic: str = "mean",
         by: str = "",
-        where: Mapping[str, str] | None = None,
+        where: Mapping[str, object] | None = None,
     ) -> models.Board:
         """Ranked by the "mean" or "median" of the metric `sort`, and broken down by the condition `by`.
 
         `where` keeps only the scenes with those values of conditions.
         """
-        request = pb.GetLeaderboardRequest(suite=suite, sort=sort, statistic=statistic, by=by, where=where)
+        request = pb.GetLeaderboardRequest(
+            suite=suite, sort=sort, statistic=statistic, by=by, where=_as_text(where)
+        )
         return to_record(self._results.get_leaderboard(request), models.Board)
 
     def compare(
-        self, suite: str, a: str, b: str, *, metric: str = "", where: Mapping[str, str] | None = None
+        self, suite: str, a: str, b: str, *, metric: str = "", where: Mapping[str, object] | None = None
     ) -> models.Comparison:
         """Method `a` minus method `b`, paired scene by scene."""
-        request = pb.CompareRequest(suite=suite, a=a, b=b, metric=metric, where=where)
+        request = pb.CompareRequest(suite=suite, a=a, b=b, metric=metric, where=_as_text(where))
         return to_record(self._results.compare(request), models.Comparison)
 
     def results(self, suite: str, *methods: str) -> Iterator[models.JobResult]:
@@ -100,3 +102,7 @@ class Results:
         parts = iter(self._results.get_signal(pb.GetSignalRequest(**fields)))
         header = next(parts).header
         return Signal(read_array(header.array, parts), header.sample_rate)
+
+
+def _as_text(where: Mapping[str, object] | None) -> dict[str, str]:
+    return {condition: str(value) for condition, value in (where or {}).items()}

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sepbench.saliency.scenes import SaliencyScene
     from sepbench.scoring.definition import SeparationDefinition
 
+_BLOCK_FRAMES = 2048
 _TINY = np.finfo(np.float32).tiny
 
 
@@ -77,10 +78,16 @@ def _masked(
 ) -> Real:
     stft = Stft.choose(scene.problem.sample_rate, n_fft, hop, seconds=0.064, overlap=4)
     targets, mixture = _targets(scene, definition), definition.unprocessed(scene)[0]
-    noise = mixture - targets.sum(axis=0)
-    masks = mask_from_levels(np.array([np.abs(stft.forward(part)) for part in (*targets, noise)]))
-    spectra = stft.forward(mixture)
-    return np.array([stft.inverse(mask * spectra, mixture.shape[-1]) for mask in masks[:-1]])
+    estimates = np.empty(targets.shape, np.float32)
+    # In blocks that keep to the whole's frames, with margins, so a long scene needs little memory.
+    step, margin = _BLOCK_FRAMES * stft.hop, -(-stft.n_fft // stft.hop) * stft.hop
+    for start in range(0, mixture.shape[-1], step):
+        span = slice(max(start - margin, 0), start + step + margin)
+        block, parts = mixture[..., span], targets[..., span]
+        masks = mask_from_levels(np.abs(stft.forward(np.stack([*parts, block - parts.sum(axis=0)]))))
+        masked = stft.inverse(masks[:-1] * stft.forward(block), block.shape[-1])
+        estimates[..., start : start + step] = masked[..., start - span.start :][..., :step]
+    return estimates
 
 
 def flat_curve(scene: "SaliencyScene", definition: object) -> Real:

@@ -2,11 +2,14 @@
 
 import logging
 import sys
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from waitress.server import create_server
 
 from sepbench.errors import InputError, ServiceError
 from sepbench.results import Results
+from sepbench.rpc.caller import Caller, current_caller
 from sepbench_services.serving.server import Listener, join_address
 from sepbench_services.web.app import create_app
 
@@ -18,7 +21,7 @@ def serve_web(results: Results, host: str = "127.0.0.1", port: int = 8080, token
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page asks for many pictures at once
     try:
         server = create_server(
-            create_app(results, token),
+            _as_a_reader(create_app(results, token)),
             host=host,
             port=port,
             threads=6,
@@ -30,3 +33,13 @@ def serve_web(results: Results, host: str = "127.0.0.1", port: int = 8080, token
     address = join_address(host, getattr(server, "effective_port", port))
     print(f"The web service is listening on http://{address}/", file=sys.stderr, flush=True)
     server.run()
+
+
+def _as_a_reader(app: WSGIApplication) -> WSGIApplication:
+    """A store that is opened directly would otherwise take every visitor for its administrator."""
+
+    def serve(environment: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        current_caller.set(Caller("(reader)", "reader"))
+        return app(environment, start_response)
+
+    return serve

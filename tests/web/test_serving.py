@@ -1,0 +1,23 @@
+import http.client
+import subprocess
+
+from sepbench_orchestrator.local import LocalClient
+from sepbench_orchestrator.supervisor import free_port
+from tests.platform.support import started, write_suite
+
+
+def test_a_local_store_plays_no_public_copy_of_a_hidden_scene(tmp_path):
+    with LocalClient(tmp_path / "store", jobs=1) as client:
+        client.add_suite(write_suite(tmp_path, "copy"))
+        client.add_suite(write_suite(tmp_path, "other", seconds=2))
+        client.add_suite(write_suite(tmp_path, "secret"), hidden=True)
+        scenes = {suite: client.scenes(suite)[0].name for suite in ("copy", "other")}
+    port = free_port()
+    with started(
+        "serve", "web", "--store", tmp_path / "store", "--port", port, stderr=subprocess.PIPE
+    ) as web:
+        assert str(port) in web.stderr.readline()
+        for suite, status in (("other", 200), ("copy", 403)):
+            connection = http.client.HTTPConnection("127.0.0.1", port)
+            connection.request("GET", f"/audio.wav?suite={suite}&scene={scenes[suite]}&source=0")
+            assert connection.getresponse().status == status
