@@ -10,7 +10,18 @@ from sepbench.dsp.stft import Stft
 from sepbench.dsp.whitening import whiten
 from sepbench_plugins.baselines.cacgmm import fit_cacgmm
 from sepbench_plugins.cnm.directions import Bearings
-from sepbench_plugins.cnm.points import TINY, blur, by_frame, moving_mean, pack, power, shares, trace, unpack
+from sepbench_plugins.cnm.points import (
+    TINY,
+    blur,
+    by_frame,
+    moving_mean,
+    pack,
+    power,
+    shares,
+    trace,
+    unit,
+    unpack,
+)
 from sepbench_plugins.cnm.wiener import SpatialModel, angular_likelihoods, next_variances, posterior
 
 _LONE_STEPS = 8
@@ -26,8 +37,8 @@ def cluster(mixture: Real, sample_rate: int, n_sources: int, stft: Stft) -> Spat
     spectra, frequencies = stft.forward(mixture), stft.frequencies(sample_rate)
     steering = steering_vectors(find_delays(spectra, frequencies, n_sources), frequencies)
     bearings = Bearings(spectra)
-    masks = shares(bearings.masks(steering.mT / np.sqrt(len(mixture))) ** 2)
-    whitened, whitening = whiten(spectra)
+    masks = shares(bearings.masks(unit(steering.mT)) ** 2)
+    whitened, whitening = whiten(spectra, min(len(mixture), n_sources))
     products = outer_products(whitened)
     spreads = trace(products) + TINY
     lone = fit_cacgmm(products, _shapes(products, masks / spreads), _LONE_STEPS)
@@ -36,9 +47,9 @@ def cluster(mixture: Real, sample_rate: int, n_sources: int, stft: Stft) -> Spat
     masks = np.ascontiguousarray(np.take_along_axis(masks, order.T[None], 1))
     for _ in range(_TIED_STEPS):
         shapes = _shapes(products, masks / spreads)
-        likelihoods, spreads = angular_likelihoods(products, shapes, len(mixture))
+        likelihoods, spreads = angular_likelihoods(products, shapes, len(whitened))
         masks = shares(likelihoods * (moving_mean(masks, _TIED_BINS) + _LEAST_PRIOR))
-    return SpatialModel(stft, whitening, shapes, len(mixture), _VARIANCE_STEPS)
+    return SpatialModel(stft, whitening, shapes, len(whitened), _VARIANCE_STEPS)
 
 
 def refit(mixture: Real, estimates: Real, stft: Stft) -> SpatialModel:

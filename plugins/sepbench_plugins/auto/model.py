@@ -23,7 +23,9 @@ Model = Callable[[Real], Real]  # from `(channels, samples)` to `(sources, sampl
 _LEAST_SECONDS = 0.5  # below this, a clip has too few frames for anything but directions
 _ROOM_GAIN = 0.25  # dB by which longer frames must lower the overlap
 _ROOM_SCATTER = -15.0  # dB; three talkers lie near -19 in free field, and near -11 in rooms
+_HUM_BINS = 8  # the strongest bins count no more than the next, so that a hum cannot decide
 _ROOM_FLOOR = 1e-3
+_ROOM_SPARES = 3
 _DESCENT_STEPS = 40
 
 
@@ -44,14 +46,14 @@ def fit_model(mixture: Real, sample_rate: int, n_sources: int) -> Model:
 def _fit_filters(mixture: Real, sample_rate: int, estimates: Real) -> FilterModel:
     """With a channel for each source. It is a room if longer frames separate better."""
     short, *ladder = (_frames(sample_rate, milliseconds) for milliseconds in (64, 128, 256, 512))
-    trials = [fit_demixer(mixture, estimates, stft, 1, _ROOM_FLOOR) for stft in ladder]
+    trials = [fit_demixer(mixture, estimates, stft, 1, _ROOM_FLOOR, _ROOM_SPARES) for stft in ladder]
     overlaps = [_overlap(filters, mixture, short) for filters in trials]
     best = int(np.argmin(overlaps))
     if overlaps[0] - overlaps[best] < _ROOM_GAIN:
         return FilterModel(refine(mixture, estimates, short), short, leaky=False)
     if len(estimates) < len(mixture):
-        settled = fit_demixer(mixture, estimates, ladder[best - 1], 5, _ROOM_FLOOR)
-        filters = fit_demixer(mixture, convolve(settled, mixture), ladder[best], 1, _ROOM_FLOOR)
+        settled = fit_demixer(mixture, estimates, ladder[best - 1], 5, _ROOM_FLOOR, _ROOM_SPARES)
+        filters = fit_demixer(mixture, convolve(settled, mixture), ladder[best], 1, _ROOM_FLOOR, _ROOM_SPARES)
     else:
         sparsity = Sparsity(ladder[0].n_fft, sample_rate)
         filters = fit_long_filters(mixture, trials[best], sparsity, 2 * ladder[best].n_fft, _DESCENT_STEPS)
@@ -69,6 +71,8 @@ def _frames(sample_rate: int, milliseconds: int) -> Stft:
 def _overlap(filters: Real, mixture: Real, stft: Stft) -> float:
     """How much the outputs sound at the same points, in dB. Leaks and smearing both raise it."""
     sizes = np.abs(Stft(stft.n_fft, 2 * stft.hop).forward(convolve(filters, mixture)))
+    levels = sizes.mean(axis=(0, 2)) + TINY
+    sizes *= np.minimum(np.sort(levels)[-_HUM_BINS] / levels, 1)[:, None]
     together, apart = (np.square(each).sum(dtype=np.float64) + TINY for each in (sizes.sum(axis=0), sizes))
     return float(10 * np.log10(max(together / apart - 1, 1e-6)))
 

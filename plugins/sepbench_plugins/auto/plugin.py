@@ -1,13 +1,50 @@
-"""The `auto` plugin."""
+"""The `auto` plugin: one model is fitted, and then applied a block at a time.
+
+As every block goes through the same model, sources cannot change places midway.
+"""
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from sepbench.arrays import Real
 from sepbench.plugin import Recording, separator
-from sepbench_plugins.auto.recording import separate_blocks
+from sepbench_plugins.auto.excerpts import fitting_sample
+from sepbench_plugins.auto.model import Model, fit_model
+
+_MAX_CHANNELS = 8  # unless there are more sources
+_BLOCK_SECONDS = 15
+_MARGIN_SECONDS = 1  # the reach of the longest filters
+_WORKING_VALUES = 1 << 22  # samples times squared channels, to which working memory is proportional
 
 
 @separator(min_channels=2)
 def auto(mixture: Recording, sample_rate: int, n_sources: int) -> Iterator[Real]:
     """The default: it finds out from the mixture how to separate it, and has nothing to set."""
-    yield from separate_blocks(mixture, sample_rate, n_sources)
+    mixture = _at_most(mixture, max(_MAX_CHANNELS, n_sources))
+    n_channels, n_samples = mixture.shape
+    affordable = _WORKING_VALUES // (n_channels * max(n_channels, n_sources))
+    model = _fit_at_unit_level(fitting_sample(mixture, sample_rate, affordable), sample_rate, n_sources)
+    margin = _MARGIN_SECONDS * sample_rate
+    step = max(min(_BLOCK_SECONDS * sample_rate, affordable), 4 * margin)
+    for start in range(0, n_samples, step):
+        stop, first = min(start + step, n_samples), max(start - margin, 0)
+        yield model(mixture[:, first : stop + margin])[:, start - first : stop - first]
+
+
+def _fit_at_unit_level(sample: Real, sample_rate: int, n_sources: int) -> Model:
+    """A model for the recording's own level. A constant offset is no one's, so the sources share it."""
+    offset = sample.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
+    level = np.float32(np.sqrt(np.square(sample - offset, dtype=np.float64).mean()))
+    if level < np.finfo(np.float32).tiny:
+        return lambda block: np.tile(block[0] / n_sources, (n_sources, 1))
+    model = fit_model((sample - offset) / level, sample_rate, n_sources)
+    return lambda block: model((block - offset) / level) * level + offset[0] / n_sources
+
+
+def _at_most(mixture: Recording, n_channels: int) -> Recording:
+    """Evenly spaced channels, from channel 0."""
+    if mixture.shape[0] <= n_channels:
+        return mixture
+    kept = np.arange(n_channels) * mixture.shape[0] // n_channels
+    return Recording((n_channels, mixture.shape[1]), lambda start, stop: mixture[:, start:stop][kept])

@@ -17,14 +17,17 @@ _FREE_FIELD_FLOOR = 1e-5
 _CORRECTIONS = 2 * [(4, 1, 6), (2, 1, 6), (1, 3, 0), (0.5, 3, 0)]
 
 
-def fit_demixer(mixture: Real, estimates: Real, stft: Stft, n_rounds: int, floor: float) -> Real:
+def fit_demixer(
+    mixture: Real, estimates: Real, stft: Stft, n_rounds: int, floor: float, n_spare: int
+) -> Real:
     """Filters by iterative projection, with each source's local power as its variance.
 
     The first round takes that power from `estimates`, which also fix the order of the sources in every
-    bin, and later rounds from the demixer's own outputs.
+    bin, and later rounds from the demixer's own outputs. Of the channels' principal components it uses
+    one for each source and `n_spare` more: with many, it would find ways to cancel the sources themselves.
     """
     spectra = stft.forward(mixture)
-    whitened, whitening = whiten(spectra)
+    whitened, whitening = whiten(spectra, min(len(mixture), len(estimates) + n_spare))
     products = outer_products(whitened)
     rough = stft.forward(estimates)
     rough /= np.sqrt(power(rough).mean(axis=-1, keepdims=True) + TINY)
@@ -41,8 +44,8 @@ def fit_demixer(mixture: Real, estimates: Real, stft: Stft, n_rounds: int, floor
 
 def refine(mixture: Real, estimates: Real, stft: Stft) -> Real:
     """Filters for free field, from rough `estimates` and frames about as long as a syllable's steady part."""
-    filters = fit_demixer(mixture, estimates, stft, 3, _FREE_FIELD_FLOOR)
-    longer = fit_demixer(mixture, convolve(filters, mixture), _scaled(stft, 2), 2, _FREE_FIELD_FLOOR)
+    filters = fit_demixer(mixture, estimates, stft, 3, _FREE_FIELD_FLOOR, 1)
+    longer = fit_demixer(mixture, convolve(filters, mixture), _scaled(stft, 2), 2, _FREE_FIELD_FLOOR, 1)
     filters = (resized(filters, longer.shape[-1]) + longer) / 2  # their errors differ, and partly cancel
     for scale, n_bins, least_evidence in _CORRECTIONS:
         correction = _correction(convolve(filters, mixture), _scaled(stft, scale), n_bins, least_evidence)

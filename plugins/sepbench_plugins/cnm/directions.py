@@ -17,6 +17,7 @@ from sepbench_plugins.cnm.points import (
     projectors,
     shares,
     trace,
+    unit,
 )
 from sepbench_plugins.cnm.wiener import SpatialModel
 
@@ -27,6 +28,9 @@ _MAX_FRAMES = 768
 _CANDIDATES = 32
 _MASKING_SHARE = 0.01  # a peak masks ten times as widely as it gathers
 _MEDIAN_BINS = 9
+_FINE_WIDTHS = (1e-3, 1e-4, 1e-4, 1e-5)
+_LOW_HZ = 215
+_LOW_DOUBT = 0.3  # of `misfit`, by which directions from the octave above may trail and still be kept
 _STRAY = 1e-4  # the share of a source that strays from its direction
 
 
@@ -49,6 +53,11 @@ class Bearings:
     def centres(self, memberships: Real) -> Complex:
         """The direction around which each source's points lie."""
         return principal_directions(weighted_covariances(self.products, memberships * self.weights))
+
+    def misfit(self, directions: Complex) -> Real:
+        """Each bin's mean log distance from a point to the nearest direction."""
+        nearest = self.distances(projectors(directions)).min(axis=1)
+        return np.average(np.log(nearest + 1e-4), axis=0, weights=self.weights[:, 0] + TINY)
 
     def peaks(self, n_peaks: int, rho: float) -> Real:
         """The projectors that gather the most weight, each masking its surroundings from the next."""
@@ -76,29 +85,41 @@ def fit_directions(
     mixture: Real, sample_rate: int, n_sources: int, stft: Stft, rho: float = RHO, n_iter: int = N_ITER
 ) -> SpatialModel:
     """The model in which each source lies along one direction in each bin."""
-    spectra = stft.forward(mixture)
+    spectra, frequencies = stft.forward(mixture), stft.frequencies(sample_rate)
     whitening = whiten(spectra).matrix
     bearings = Bearings(spread_frames(spectra, _MAX_FRAMES))
     found = bearings.sharpen(bearings.peaks(n_sources, rho), (1e-2, 1e-3, 1e-4))
     masks = bearings.masks(found).transpose(1, 2, 0)
-    order = align_by_both(masks, found.mT, stft.frequencies(sample_rate))
-    first = _model(_smoothed(bearings, np.take_along_axis(found, order[..., None], 1)), stft, whitening, 4)
+    order = align_by_both(masks, found.mT, frequencies)
+    first = _model(
+        _smoothed(bearings, np.take_along_axis(found, order[..., None], 1), frequencies), stft, whitening, 4
+    )
     # Separation draws on neighbouring bins, so its outputs put right those that were matched wrongly.
     outputs = spread_frames(stft.forward(first(mixture)), _MAX_FRAMES)
     found = bearings.sharpen(
         projectors(bearings.centres(shares(power(by_frame(outputs))) ** 4)), (1e-3, 1e-4)
     )
-    return _model(_smoothed(bearings, found), stft, whitening, n_iter)
+    return _model(_smoothed(bearings, found, frequencies), stft, whitening, n_iter)
 
 
-def _smoothed(bearings: Bearings, directions: Complex) -> Complex:
+def _smoothed(bearings: Bearings, directions: Complex, frequencies: Real) -> Complex:
     """`directions` without the outliers of single bins, and then sharpened again."""
     medians = principal_directions(moving_median(projectors(directions), _MEDIAN_BINS))
-    return bearings.sharpen(projectors(medians), (1e-3, 1e-4, 1e-4, 1e-5))
+    smoothed = bearings.sharpen(projectors(medians), _FINE_WIDTHS)
+    # At low frequencies the sources nearly coincide and two peaks merge, so the octave above leads the way.
+    n_low = np.count_nonzero(frequencies < min(_LOW_HZ, frequencies[-1] / 2))
+    above = medians[n_low : 2 * n_low]
+    slopes = np.log(above / (above[..., :1] + TINY) + TINY) / np.arange(n_low, 2 * n_low)[:, None, None]
+    slope = np.median(slopes.real, axis=0) + 1j * np.median(slopes.imag, axis=0)
+    medians[:n_low] = unit(np.exp(slope * np.arange(n_low)[:, None, None]))
+    extended = bearings.sharpen(projectors(medians), _FINE_WIDTHS)
+    is_closer = (
+        bearings.misfit(extended)[:n_low].sum() < bearings.misfit(smoothed)[:n_low].sum() + _LOW_DOUBT * n_low
+    )
+    return extended if is_closer else smoothed
 
 
 def _model(directions: Complex, stft: Stft, whitening: Complex, n_iter: int) -> SpatialModel:
-    whitened = directions @ whitening.mT
-    whitened /= np.linalg.norm(whitened, axis=-1, keepdims=True) + TINY
+    whitened = unit(directions @ whitening.mT)
     covariances = projectors(whitened) + _STRAY * np.eye(whitened.shape[-1], dtype=np.float32)[..., None]
     return SpatialModel(stft, whitening, covariances, rank=1, n_iter=n_iter)

@@ -30,6 +30,11 @@ def power(values: Complex) -> Real:
     return values.real**2 + values.imag**2
 
 
+def unit(vectors: Complex) -> Complex:
+    """`vectors` at unit length along the last axis."""
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + TINY)
+
+
 def shares(values: Real) -> Real:
     """Each source's share of `(frames, sources, bins)`."""
     return values / (values.sum(axis=1, keepdims=True) + TINY)

@@ -1,60 +1,28 @@
-"""Recordings of any length: one model is fitted to excerpts, and then applied a block at a time.
-
-As every block goes through the same model, sources cannot change places midway. The recording is touched only
-by `mixture[:, start:stop]` and `mixture.shape`, so it may be a memory map or a reader of a file.
-"""
-
-from collections.abc import Iterator
-from typing import Protocol
+"""The part of a long recording that its model is fitted to."""
 
 import numpy as np
 
 from sepbench.arrays import Real
 from sepbench.dsp.covariances import outer_products
 from sepbench.dsp.stft import Stft
-from sepbench_plugins.auto.model import fit_model
+from sepbench.plugin import Recording
 from sepbench_plugins.cnm.points import TINY, trace
 
 _EXCERPT_SECONDS = 3
 _MAX_EXCERPTS = 10
 _MIN_EXCERPTS = 4
-_BLOCK_SECONDS = 15
-_MARGIN_SECONDS = 1.0  # beyond the reach of the filters
+_MAX_CANDIDATES = 2048
 _FADE_SECONDS = 0.01
-_WORKING_VALUES = 1 << 22  # samples times squared channels, to which working memory is proportional
 _SURVEY_SECONDS = 0.016
 _SURVEY_CHANNELS = 4
 _AUDIBLE = 1e-3  # of the power of a loud excerpt
 
 
-class Recording(Protocol):
-    """Float32 `(channels, samples)`."""
+def fitting_sample(mixture: Recording, sample_rate: int, affordable: int) -> Real:
+    """All of a short recording, or excerpts of a long one in which every source has its turn.
 
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    def __getitem__(self, index: tuple[slice, slice], /) -> Real: ...
-
-
-def separate_blocks(mixture: Recording, sample_rate: int, n_sources: int) -> Iterator[Real]:
-    """Consecutive stretches `(sources, samples)` of the estimates, which together are as long as `mixture`."""
-    n_channels, n_samples = mixture.shape
-    affordable = _WORKING_VALUES // (n_channels * max(n_channels, n_sources))
-    sample = _sample(mixture, sample_rate, affordable)
-    level = np.float32(np.sqrt(np.square(sample, dtype=np.float64).mean()))
-    model = fit_model(sample / level, sample_rate, n_sources) if level >= np.finfo(np.float32).tiny else None
-    margin = int(_MARGIN_SECONDS * sample_rate)
-    step = max(min(_BLOCK_SECONDS * sample_rate, affordable), 4 * margin)
-    for start in range(0, n_samples, step):
-        stop, first = min(start + step, n_samples), max(start - margin, 0)
-        if model is None:
-            yield np.zeros((n_sources, stop - start), np.float32)
-        else:
-            yield model(mixture[:, first : stop + margin] / level)[:, start - first : stop - first] * level
-
-
-def _sample(mixture: Recording, sample_rate: int, affordable: int) -> Real:
-    """All of a short recording, or excerpts of a long one in which every source has its turn."""
+    It aims to stay within `affordable` samples.
+    """
     n_samples, length = mixture.shape[1], _EXCERPT_SECONDS * sample_rate
     count = min(max(affordable // length, _MIN_EXCERPTS), _MAX_EXCERPTS)
     if n_samples <= count * length:
@@ -62,7 +30,8 @@ def _sample(mixture: Recording, sample_rate: int, affordable: int) -> Real:
     starts = np.linspace(0, n_samples - length, -(-n_samples // length)).astype(np.intp)
     n_fft = 2 * round(_SURVEY_SECONDS * sample_rate / 2)
     surveys = [_survey(mixture[:_SURVEY_CHANNELS, start : start + length], n_fft) for start in starts]
-    chosen = starts[_representatives(*map(np.array, zip(*surveys, strict=True)), count)]
+    directions, powers = (np.array(each) for each in zip(*surveys, strict=True))
+    chosen = starts[_representatives(directions, powers, count)]
     edges = np.minimum(np.arange(length), np.arange(length)[::-1])
     fade = np.minimum(edges / (_FADE_SECONDS * sample_rate), 1).astype(np.float32)
     return np.concatenate([mixture[:, start : start + length] * fade for start in chosen], axis=1)
@@ -83,11 +52,12 @@ def _representatives(directions: Real, powers: Real, count: int) -> list[int]:
     Distances are cubed, so that a talker who speaks for a minute in an hour still gets excerpts.
     """
     audible = np.flatnonzero(powers >= _AUDIBLE * np.sort(powers)[-count])
-    audible = audible[:: -(-len(audible) // 2048)]
+    audible = audible[:: -(-len(audible) // _MAX_CANDIDATES)]
     points = directions[audible] - directions[audible].mean(axis=0)
     squares = np.square(points).sum(axis=1)
     costs = np.maximum(squares + squares[:, None] - 2 * points @ points.T, 0) ** 1.5
-    nearest, chosen = costs.max(axis=0), []
+    nearest = costs.max(axis=0)
+    chosen: list[int] = []
     for _ in range(count):
         totals = np.minimum(costs, nearest).sum(axis=1)
         totals[chosen] = np.inf
