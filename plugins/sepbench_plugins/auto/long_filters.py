@@ -18,12 +18,11 @@ from sepbench.jit import kernel
 from sepbench_plugins.auto.descent import Preconditioner, Slope, descend
 from sepbench_plugins.auto.sparsity import Sparsity, mean_over_bins
 from sepbench_plugins.cnm.filters import from_responses, product, resized, to_responses
-from sepbench_plugins.cnm.points import TINY, by_channel, power, unpack
+from sepbench_plugins.cnm.points import TINY, by_channel, unpack
 
 _DECAY = 0.05  # of the block: steps favour lags within this of zero, as a room's response does
 _EARLY = 1.5  # and negative lags fade faster by this factor
 _LEAST_CURVATURE = 1e-6
-_INVERSE_RIDGE = 1e-3
 
 
 def fit_long_filters(mixture: Real, start: Real, sparsity: Sparsity, block: int, n_iter: int) -> Real:
@@ -31,7 +30,7 @@ def fit_long_filters(mixture: Real, start: Real, sparsity: Sparsity, block: int,
     likelihood = _Likelihood(mixture, sparsity, block)
     with np.errstate(all="ignore"):  # a step to a singular demixer has no finite cost, and is not taken
         responses = descend(likelihood.evaluate, to_responses(start, block), n_iter)
-    return _image_filters(from_responses(responses))
+        return _image_filters(from_responses(responses))
 
 
 class _Likelihood:
@@ -76,12 +75,7 @@ class _Likelihood:
 def _image_filters(filters: Real) -> Real:
     """Demixing filters, each followed by the response from its output back to channel 0."""
     responses = to_responses(filters, 4 * filters.shape[-1])
-    inverses, volumes = _invert(responses)
-    # Where two rows nearly coincide the inverse would ring for ever, so the sources share what is there.
-    lengths = power(responses).sum(axis=1).prod(axis=0)
-    trust = volumes / (volumes + _INVERSE_RIDGE * np.median(volumes / (lengths + TINY)) * lengths + TINY)
-    images = np.nan_to_num(inverses[0][:, None] * responses * trust)
-    images[:, 0] += (1 - trust) / len(images)
+    images = np.nan_to_num(_invert(responses)[0][0, :, None] * responses)
     return resized(from_responses(images), 2 * filters.shape[-1])
 
 

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sepbench.arrays import Complex, Real
 from sepbench_plugins.cnm.points import TINY, blur, power, triangular_bands
 
-_FLOOR = 3e-3  # of a bin's mean power
+_FLOOR = 1e-3  # of a bin's mean power
 _BAND_FLOOR = 3e-3
 _BAND_SHARE = 0.3
 _BAND_CENTRES = (0, 500, 1500, 4000, 8000, 16000)  # Hz
