@@ -20,17 +20,17 @@ from sepbench_plugins.auto.sparsity import Sparsity, mean_over_bins
 from sepbench_plugins.cnm.filters import from_responses, product, resized, to_responses
 from sepbench_plugins.cnm.points import TINY, by_channel, unpack
 
+_N_ITER = 40
 _DECAY = 0.05  # of the block: steps favour lags within this of zero, as a room's response does
 _EARLY = 1.5  # and negative lags fade faster by this factor
 _LEAST_CURVATURE = 1e-6
 
 
-def fit_long_filters(mixture: Real, start: Real, sparsity: Sparsity, block: int, n_iter: int) -> Real:
-    """Filters like `start`, improved. `block` is four times the longest lag that matters."""
+def fit_long_filters(mixture: Real, start: Real, sparsity: Sparsity, block: int) -> Real:
+    """Filters like `start`, improved. `block` is twice the length of frames that hold the echo."""
     likelihood = _Likelihood(mixture, sparsity, block)
-    with np.errstate(all="ignore"):  # a step to a singular demixer has no finite cost, and is not taken
-        responses = descend(likelihood.evaluate, to_responses(start, block), n_iter)
-        return _image_filters(from_responses(responses))
+    responses = descend(likelihood.evaluate, to_responses(start, block), _N_ITER)
+    return _image_filters(from_responses(responses))
 
 
 class _Likelihood:
@@ -75,7 +75,7 @@ class _Likelihood:
 def _image_filters(filters: Real) -> Real:
     """Demixing filters, each followed by the response from its output back to channel 0."""
     responses = to_responses(filters, 4 * filters.shape[-1])
-    images = np.nan_to_num(_invert(responses)[0][0, :, None] * responses)
+    images = _invert(responses)[0][0, :, None] * responses
     return resized(from_responses(images), 2 * filters.shape[-1])
 
 

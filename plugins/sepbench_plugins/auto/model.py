@@ -26,7 +26,6 @@ _ROOM_SCATTER = -15.0  # dB; three talkers lie near -19 in free field, and near 
 _HUM_BINS = 8  # the strongest bins count no more than the next, so that a hum cannot decide
 _ROOM_FLOOR = 1e-3
 _ROOM_SPARES = 3
-_DESCENT_STEPS = 40
 
 
 def fit_model(mixture: Real, sample_rate: int, n_sources: int) -> Model:
@@ -56,9 +55,10 @@ def _fit_filters(mixture: Real, sample_rate: int, estimates: Real) -> FilterMode
         filters = fit_demixer(mixture, convolve(settled, mixture), ladder[best], 1, _ROOM_FLOOR, _ROOM_SPARES)
     else:
         sparsity = Sparsity(ladder[0].n_fft, sample_rate)
-        filters = fit_long_filters(mixture, trials[best], sparsity, 2 * ladder[best].n_fft, _DESCENT_STEPS)
-        if not _overlap(filters, mixture, short) < overlaps[best]:
-            filters = trials[best]
+        with np.errstate(all="ignore"):  # singular filters have no finite cost or overlap, and are not kept
+            filters = fit_long_filters(mixture, trials[best], sparsity, 2 * ladder[best].n_fft)
+            if not _overlap(filters, mixture, short) < overlaps[best]:
+                filters = trials[best]
     return FilterModel(filters, ladder[0], leaky=True)
 
 

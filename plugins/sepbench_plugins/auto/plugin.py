@@ -15,6 +15,7 @@ from sepbench_plugins.auto.model import Model, fit_model
 _MAX_CHANNELS = 8  # unless there are more sources
 _BLOCK_SECONDS = 15
 _MARGIN_SECONDS = 1  # the reach of the longest filters
+_FADE_SECONDS = 0.05
 _WORKING_VALUES = 1 << 22  # samples times squared channels, to which working memory is proportional
 
 
@@ -27,9 +28,15 @@ def auto(mixture: Recording, sample_rate: int, n_sources: int) -> Iterator[Real]
     model = _fit_at_unit_level(fitting_sample(mixture, sample_rate, affordable), sample_rate, n_sources)
     margin = _MARGIN_SECONDS * sample_rate
     step = max(min(_BLOCK_SECONDS * sample_rate, affordable), 4 * margin)
+    fade = np.linspace(1, 0, int(_FADE_SECONDS * sample_rate), dtype=np.float32)
+    ahead = np.empty((n_sources, 0), np.float32)  # how the block before would have gone on
     for start in range(0, n_samples, step):
         stop, first = min(start + step, n_samples), max(start - margin, 0)
-        yield model(mixture[:, first : stop + margin])[:, start - first : stop - first]
+        estimates = model(mixture[:, first : stop + margin])[:, start - first :]
+        seam = estimates[:, : ahead.shape[1]]
+        seam += fade[: ahead.shape[1]] * (ahead - seam)
+        ahead = estimates[:, stop - start :][:, : len(fade)].copy()
+        yield estimates[:, : stop - start]
 
 
 def _fit_at_unit_level(sample: Real, sample_rate: int, n_sources: int) -> Model:

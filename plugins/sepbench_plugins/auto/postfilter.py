@@ -23,6 +23,7 @@ _MOST_LEAK = 0.49
 _LEAST_OWN = 0.05  # of an output's power, the share that is always taken to be its source's
 _QUIET = 0.03  # this quantile of steady noise's smoothed power
 _QUIET_TO_MEAN = 3.5  # is this factor below its mean
+_NOISE_BINS = 128  # are enough for a median across half the spectrum
 _MOST_NOISE = 0.05  # of the weakest output's power: a steady source is no noise
 
 
@@ -76,10 +77,9 @@ class FilterModel:
 def _noise_level(powers: Real, gains: Real) -> Real:
     """The power of sensor noise in each bin, from the pauses of outputs that amplify it by `gains`."""
     quiet = np.sort(powers, axis=0)[int(_QUIET * len(powers))]
-    n_bins = powers.shape[-1]
-    coarse = (quiet / gains).min(axis=0)[:: -(-n_bins // 128)]
-    level = (
-        _QUIET_TO_MEAN * np.repeat(moving_median(coarse, len(coarse) // 2 | 1), -(-n_bins // 128))[:n_bins]
-    )
+    floors = _QUIET_TO_MEAN * (quiet / gains).min(axis=0)
+    stride = -(-len(floors) // _NOISE_BINS)
+    coarse = floors[::stride]
+    level = np.repeat(moving_median(coarse, len(coarse) // 2 | 1), stride)[: len(floors)]
     share = (gains @ level / (powers.mean(axis=0).sum(axis=1) + TINY)).max()
     return level * np.float32(_MOST_NOISE / max(share, _MOST_NOISE))

@@ -46,7 +46,8 @@ class Sparsity:
     def analyse(self, signals: Real) -> Complex:
         """The frames that lie wholly within `(signals, samples)`, as `(frames, signals, bins)`."""
         frames = sliding_window_view(signals, 2 * self.hop, axis=1)[:, :: self.hop].swapaxes(0, 1)
-        return scipy.fft.rfft(np.multiply(frames, self.window, order="C"), overwrite_x=True)
+        points: Complex = scipy.fft.rfft(np.multiply(frames, self.window, order="C"), overwrite_x=True)
+        return points
 
     def judge(self, signals: Real) -> Judgement:
         points = self.analyse(signals)

@@ -43,7 +43,7 @@ def fit_demixer(
 
 
 def refine(mixture: Real, estimates: Real, stft: Stft) -> Real:
-    """Filters for free field, from rough `estimates` and frames about as long as a syllable's steady part."""
+    """Filters for free field, from rough `estimates`. `stft` has frames of about 64 ms."""
     filters = fit_demixer(mixture, estimates, stft, 3, _FREE_FIELD_FLOOR, 1)
     longer = fit_demixer(mixture, convolve(filters, mixture), _scaled(stft, 2), 2, _FREE_FIELD_FLOOR, 1)
     filters = (resized(filters, longer.shape[-1]) + longer) / 2  # their errors differ, and partly cancel
@@ -67,7 +67,7 @@ def _correction(outputs: Real, stft: Stft, n_bins: int, least_evidence: float) -
     n_frames = len(points)
     determinants = np.maximum(curvatures * curvatures.swapaxes(0, 1) - n_frames**2, n_frames**2)
     step = (n_frames * slopes.swapaxes(0, 1).conj() - curvatures.swapaxes(0, 1) * slopes) / determinants
-    step *= np.maximum(1 - least_evidence / (power(step) * curvatures * n_bins + 1e-9), 0)
+    step *= np.maximum(1 - least_evidence / (np.abs(step) ** 2 * curvatures * n_bins + 1e-9), 0)
     # What one output loses another gains, so their sum stays channel 0.
     diagonal = range(len(step)), range(len(step))
     step[diagonal] = 0
@@ -78,7 +78,8 @@ def _correction(outputs: Real, stft: Stft, n_bins: int, least_evidence: float) -
 def _weights(powers: Real, floor: float) -> Real:
     """The inverse of the mean power around each point, which is at least `floor` times its bin's mean."""
     means = powers.mean(axis=0) + 1e-12
-    return 1 / ((blur(blur(powers / means, 1 / 3, 1 / 6), 1 / 3, 0) + floor) * means)
+    weights: Real = 1 / ((blur(blur(powers / means, 1 / 3, 1 / 6), 1 / 3, 0) + floor) * means)
+    return weights
 
 
 def _scaled(stft: Stft, scale: float) -> Stft:

@@ -91,14 +91,12 @@ def fit_directions(
     found = bearings.sharpen(bearings.peaks(n_sources, rho), (1e-2, 1e-3, 1e-4))
     masks = bearings.masks(found).transpose(1, 2, 0)
     order = align_by_both(masks, found.mT, frequencies)
-    first = _model(
-        _smoothed(bearings, np.take_along_axis(found, order[..., None], 1), frequencies), stft, whitening, 4
-    )
+    found = np.take_along_axis(found, order[..., None], 1)
+    first = _model(_smoothed(bearings, found, frequencies), stft, whitening, n_iter=4)
     # Separation draws on neighbouring bins, so its outputs put right those that were matched wrongly.
     outputs = spread_frames(stft.forward(first(mixture)), _MAX_FRAMES)
-    found = bearings.sharpen(
-        projectors(bearings.centres(shares(power(by_frame(outputs))) ** 4)), (1e-3, 1e-4)
-    )
+    found = bearings.centres(shares(power(by_frame(outputs))) ** 4)
+    found = bearings.sharpen(projectors(found), (1e-3, 1e-4))
     return _model(_smoothed(bearings, found, frequencies), stft, whitening, n_iter)
 
 
@@ -113,10 +111,8 @@ def _smoothed(bearings: Bearings, directions: Complex, frequencies: Real) -> Com
     slope = np.median(slopes.real, axis=0) + 1j * np.median(slopes.imag, axis=0)
     medians[:n_low] = unit(np.exp(slope * np.arange(n_low)[:, None, None]))
     extended = bearings.sharpen(projectors(medians), _FINE_WIDTHS)
-    is_closer = (
-        bearings.misfit(extended)[:n_low].sum() < bearings.misfit(smoothed)[:n_low].sum() + _LOW_DOUBT * n_low
-    )
-    return extended if is_closer else smoothed
+    loss = np.mean((bearings.misfit(extended) - bearings.misfit(smoothed))[:n_low])
+    return extended if loss < _LOW_DOUBT else smoothed
 
 
 def _model(directions: Complex, stft: Stft, whitening: Complex, n_iter: int) -> SpatialModel:

@@ -16,7 +16,8 @@ def as_filters(responses: Complex, stft: Stft) -> Real:
     """The filters that `responses` amount to between a transform and its inverse, without the aliasing."""
     taper = scipy.fft.irfft(power(scipy.fft.rfft(stft.window, 2 * stft.n_fft)))
     periodic = np.tile(scipy.fft.irfft(responses, stft.n_fft), 2)
-    return periodic * scipy.fft.fftshift(taper / taper[0])
+    filters: Real = periodic * scipy.fft.fftshift(taper / taper[0])
+    return filters
 
 
 def resized(filters: Real, n_taps: int) -> Real:

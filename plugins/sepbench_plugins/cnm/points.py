@@ -32,17 +32,20 @@ def power(values: Complex) -> Real:
 
 def unit(vectors: Complex) -> Complex:
     """`vectors` at unit length along the last axis."""
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + TINY)
+    scaled: Complex = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + TINY)
+    return scaled
 
 
 def shares(values: Real) -> Real:
     """Each source's share of `(frames, sources, bins)`."""
-    return values / (values.sum(axis=1, keepdims=True) + TINY)
+    fractions: Real = values / (values.sum(axis=1, keepdims=True) + TINY)
+    return fractions
 
 
 def trace(packed: Real) -> Real:
     """`(count, size, size, bins)` to `(count, 1, bins)`."""
-    return np.einsum("niif->nf", packed)[:, None]
+    traces: Real = np.einsum("niif->nf", packed)[:, None]
+    return traces
 
 
 def unpack(packed: Real) -> Complex:

@@ -92,7 +92,8 @@ def _towards_bands(variances: Real) -> Real:
     bands = triangular_bands(np.arange(n_bins, dtype=np.float32), range(0, n_bins, _BAND_BINS))
     relative = (variances / (variances.mean(axis=0) + TINY)).reshape(-1, n_bins) + 1e-9
     broad = relative @ (bands.T / bands.sum(axis=1)) @ bands
-    return variances * ((broad / relative) ** _BAND_PULL).reshape(variances.shape)
+    drawn: Real = variances * ((broad / relative) ** _BAND_PULL).reshape(variances.shape)
+    return drawn
 
 
 @kernel
