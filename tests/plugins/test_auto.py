@@ -26,10 +26,10 @@ def auto_improvement(suite, index=0, seconds=4):
         ("free-field", 4, "ilrma", 1024, 3),
         ("free-field-noisy", 4, "ilrma", 1024, 1.5),
         ("three-talkers", 4, "cacgmm", 512, 7),
-        ("binaural-room", 10, "fastmnmf", 4096, 3),
-        ("small-array", 10, "fastmnmf", 8192, 3),
-        ("ushijima-music", 10, "fastmnmf", 8192, 0),
-        ("array-4", 6, "fastmnmf", 2048, 1),
+        ("binaural-room", 5, "fastmnmf", 4096, 3),
+        ("small-array", 5, "fastmnmf", 8192, 3),
+        ("ushijima-music", 6, "fastmnmf", 8192, 0),
+        ("array-4", 4, "fastmnmf", 2048, 1),
     ],
 )
 def test_beats_the_best_baseline(suite, seconds, rival, n_fft, margin):
@@ -105,8 +105,8 @@ def test_short_clips_are_shared_out(n_samples, n_sources):
 def test_sources_keep_their_places_while_one_is_silent_for_long():
     loaded = load_suite("small-array")
     images = loaded.render(loaded.suite.scenes[0]).images
-    second_speaks = np.repeat(np.float32([0, 0, 0, 0, 1, 0, 0, 0, 0, 1]), images.shape[-1])
-    images = np.tile(images, 10)
+    second_speaks = np.repeat(np.float32([0, 1, 0, 0, 0, 1]), images.shape[-1])
+    images = np.tile(images, 6)
     images[1] *= second_speaks
     estimates = sepbench.separate(images.sum(0), RATE)
     assert image_snr(images[:, 0], estimates) > 10

@@ -49,7 +49,7 @@ def _fit_filters(mixture: Real, sample_rate: int, estimates: Real) -> FilterMode
     overlaps = [_overlap(filters, mixture, short) for filters in trials]
     best = int(np.argmin(overlaps))
     if overlaps[0] - overlaps[best] < _ROOM_GAIN:
-        return FilterModel(refine(mixture, estimates, short), short, leaky=False)
+        return FilterModel(refine(mixture, estimates, short), _frames(sample_rate, 32), leaky=False)
     if len(estimates) < len(mixture):
         settled = fit_demixer(mixture, estimates, ladder[best - 1], 5, _ROOM_FLOOR, _ROOM_SPARES)
         filters = fit_demixer(mixture, convolve(settled, mixture), ladder[best], 1, _ROOM_FLOOR, _ROOM_SPARES)

@@ -22,7 +22,7 @@ _LEAST_LEAK = 0.003  # of the outputs' power
 _MOST_LEAK = 0.49
 _LEAST_OWN = 0.05  # of an output's power, the share that is always taken to be its source's
 _QUIET = 0.03  # this quantile of steady noise's smoothed power
-_QUIET_TO_MEAN = 3.5  # is this factor below its mean
+_QUIET_TO_MEAN = 4.5  # times this, is a little over its mean
 _NOISE_BINS = 128  # are enough for a median across half the spectrum
 _MOST_NOISE = 0.05  # of the weakest output's power: a steady source is no noise
 
