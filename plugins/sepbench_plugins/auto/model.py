@@ -11,7 +11,6 @@ from sepbench.dsp.whitening import demix
 from sepbench_plugins.auto.clusters import cluster, refit
 from sepbench_plugins.auto.long_filters import fit_long_filters
 from sepbench_plugins.auto.postfilter import FilterModel
-from sepbench_plugins.auto.sparsity import Sparsity
 from sepbench_plugins.cnm.demixing import fit_demixer, refine
 from sepbench_plugins.cnm.directions import Bearings, fit_directions
 from sepbench_plugins.cnm.filters import convolve
@@ -54,9 +53,8 @@ def _fit_filters(mixture: Real, sample_rate: int, estimates: Real) -> FilterMode
         settled = fit_demixer(mixture, estimates, ladder[best - 1], 5, _ROOM_FLOOR, _ROOM_SPARES)
         filters = fit_demixer(mixture, convolve(settled, mixture), ladder[best], 1, _ROOM_FLOOR, _ROOM_SPARES)
     else:
-        sparsity = Sparsity(ladder[0].n_fft, sample_rate)
         with np.errstate(all="ignore"):  # singular filters have no finite cost or overlap, and are not kept
-            filters = fit_long_filters(mixture, trials[best], sparsity, 2 * ladder[best].n_fft)
+            filters = fit_long_filters(mixture, sample_rate, trials[best], ladder[0].n_fft)
             if not _overlap(filters, mixture, short) < overlaps[best]:
                 filters = trials[best]
     return FilterModel(filters, ladder[0], leaky=True)
