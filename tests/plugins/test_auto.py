@@ -71,7 +71,7 @@ def test_any_sample_rate(rate):
     references, mixture = resample(references, rate, RATE), resample(mixture, rate, RATE)
     assert (
         sepbench.score(references, estimates, RATE, mixture).mean("sdri")
-        > auto_improvement("small-array") - 3
+        > auto_improvement("small-array") - 1.5
     )
 
 

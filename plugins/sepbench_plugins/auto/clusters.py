@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from sepbench.arrays import Real
+from sepbench.arrays import Complex, Real
 from sepbench.dsp.covariances import outer_products, weighted_covariances
 from sepbench.dsp.delays import find_delays, steering_vectors
 from sepbench.dsp.permutation import align_by_both
 from sepbench.dsp.stft import Stft
 from sepbench.dsp.whitening import whiten
+from sepbench_plugins.baselines.analysis import bin_votes
 from sepbench_plugins.baselines.cacgmm import fit_cacgmm
 from sepbench_plugins.cnm.directions import Bearings
 from sepbench_plugins.cnm.points import (
@@ -24,6 +25,7 @@ from sepbench_plugins.cnm.points import (
 )
 from sepbench_plugins.cnm.wiener import SpatialModel, angular_likelihoods, next_variances, posterior
 
+_LEAST_VOTE = 0.1
 _LONE_STEPS = 8
 _TIED_STEPS = 5
 _TIED_BINS = 17
@@ -35,7 +37,8 @@ _VARIANCE_STEPS = 3
 def cluster(mixture: Real, sample_rate: int, n_sources: int, stft: Stft) -> SpatialModel:
     """Cluster each bin alone, align the bins, then let neighbouring bins share who is active."""
     spectra, frequencies = stft.forward(mixture), stft.frequencies(sample_rate)
-    steering = steering_vectors(find_delays(spectra, frequencies, n_sources), frequencies)
+    band = slice(max(sounding_bins(spectra), _TIED_BINS))
+    steering = steering_vectors(find_delays(spectra[:, band], frequencies[band], n_sources), frequencies)
     bearings = Bearings(spectra)
     masks = shares(bearings.masks(unit(steering.mT)) ** 2)
     whitened, whitening = whiten(spectra, min(len(mixture), n_sources))
@@ -43,13 +46,20 @@ def cluster(mixture: Real, sample_rate: int, n_sources: int, stft: Stft) -> Spat
     spreads = trace(products) + TINY
     lone = fit_cacgmm(products, _shapes(products, masks / spreads), _LONE_STEPS)
     masks = lone.transpose(2, 0, 1)
-    order = align_by_both(lone, bearings.centres(masks**2).mT, frequencies)
-    masks = np.ascontiguousarray(np.take_along_axis(masks, order.T[None], 1))
+    order = align_by_both(lone[:, band], bearings.centres(masks**2)[band].mT, frequencies[band])
+    masks = np.ascontiguousarray(masks)
+    masks[..., band] = np.take_along_axis(masks[..., band], order.T[None], 1)
     for _ in range(_TIED_STEPS):
         shapes = _shapes(products, masks / spreads)
         likelihoods, spreads = angular_likelihoods(products, shapes, len(whitened))
         masks = shares(likelihoods * (moving_mean(masks, _TIED_BINS) + _LEAST_PRIOR))
     return SpatialModel(stft, whitening, shapes, len(whitened), _VARIANCE_STEPS)
+
+
+def sounding_bins(spectra: Complex) -> int:
+    """How many bins lie below the empty top of upsampled or compressed audio."""
+    votes = bin_votes(spectra)
+    return int(np.flatnonzero(votes >= min(_LEAST_VOTE, votes.max()))[-1]) + 1
 
 
 def refit(mixture: Real, estimates: Real, stft: Stft) -> SpatialModel:

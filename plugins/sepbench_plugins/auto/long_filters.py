@@ -13,20 +13,18 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sepbench.arrays import Complex, Real
-from sepbench.audio import resample
 from sepbench.dsp.covariances import outer_products, weighted_covariances
 from sepbench.dsp.stft import Stft
 from sepbench.jit import kernel
+from sepbench_plugins.auto.clusters import sounding_bins
 from sepbench_plugins.auto.descent import Preconditioner, Slope, descend
 from sepbench_plugins.auto.sparsity import Sparsity, mean_over_bins
-from sepbench_plugins.baselines.analysis import bin_votes
 from sepbench_plugins.cnm.filters import from_responses, product, resized, to_responses
 from sepbench_plugins.cnm.points import TINY, by_channel, unpack
 
 _N_ITER = 40
 _TOP_HZ = 8000
-_LEAST_VOTE = 0.1
-_CROSSOVER = (0.85, 0.9)  # of the lower rate's band, short of where the resampler cuts it
+_CROSSOVER = (0.9, 0.98)  # of the lower rate's band
 _DECAY = 0.05  # of the block: steps favour lags within this of zero, as a room's response does
 _EARLY = 1.5  # and negative lags fade faster by this factor
 _LEAST_CURVATURE = 1e-6
@@ -39,7 +37,7 @@ def fit_long_filters(mixture: Real, sample_rate: int, start: Real, n_fft: int) -
     """
     block, low_n_fft = start.shape[-1], _narrowed(mixture, sample_rate, n_fft)
     low_block = block * low_n_fft // n_fft
-    low = mixture if low_n_fft == n_fft else resample(mixture, n_fft, low_n_fft)
+    low = mixture if low_n_fft == n_fft else _decimated(mixture, n_fft, low_n_fft)
     likelihood = _Likelihood(low, Sparsity(low_n_fft, sample_rate * low_n_fft // n_fft), low_block)
     first = np.ascontiguousarray(to_responses(start, block)[..., : low_block // 2 + 1])
     fitted = _image_filters(from_responses(descend(likelihood.evaluate, first, _N_ITER)))
@@ -52,11 +50,17 @@ def fit_long_filters(mixture: Real, sample_rate: int, start: Real, n_fft: int) -
     return from_responses(responses)
 
 
+def _decimated(mixture: Real, n_fft: int, low_n_fft: int) -> Real:
+    """`mixture` cut off sharply. A resampler's gentle slope would leave empty bins of its own."""
+    n_frames = mixture.shape[1] // n_fft + 2
+    low: Real = scipy.fft.irfft(scipy.fft.rfft(mixture, n_frames * n_fft), n_frames * low_n_fft)
+    return low[:, : mixture.shape[1] * low_n_fft // n_fft] * (low_n_fft / n_fft)
+
+
 def _narrowed(mixture: Real, sample_rate: int, n_fft: int) -> int:
     """The frame length that keeps these bins but drops the empty or very high ones."""
-    votes = bin_votes(Stft(n_fft, n_fft // 2).forward(mixture))
-    n_bins = min(np.flatnonzero(votes >= min(_LEAST_VOTE, votes.max()))[-1] + 1, _TOP_HZ * n_fft // sample_rate)
-    narrow = 128 * scipy.fft.next_fast_len(-(-int(n_bins) // 64), real=True)
+    n_bins = min(sounding_bins(Stft(n_fft, n_fft // 2).forward(mixture)), _TOP_HZ * n_fft // sample_rate)
+    narrow = 128 * scipy.fft.prev_fast_len(max(n_bins // 64, 1), real=True)
     return n_fft if narrow > _CROSSOVER[0] * n_fft else int(narrow)
 
 
