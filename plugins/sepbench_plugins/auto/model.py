@@ -25,6 +25,8 @@ _ROOM_SCATTER = -15.0  # dB; three talkers lie near -19 in free field, and near 
 _HUM_BINS = 8  # the strongest bins count no more than the next, so that a hum cannot decide
 _ROOM_FLOOR = 1e-3
 _ROOM_SPARES = 3
+_NOISY = 2e-4  # the share of the outputs' power that the post-filter takes away
+_NOISY_FLOOR = 1e-2
 
 
 def fit_model(mixture: Real, sample_rate: int, n_sources: int) -> Model:
@@ -48,7 +50,7 @@ def _fit_filters(mixture: Real, sample_rate: int, estimates: Real) -> FilterMode
     overlaps = [_overlap(filters, mixture, short) for filters in trials]
     best = int(np.argmin(overlaps))
     if overlaps[0] - overlaps[best] < _ROOM_GAIN:
-        return FilterModel(refine(mixture, estimates, short), _frames(sample_rate, 32), leaky=False)
+        return _fit_free_field(mixture, sample_rate, estimates)
     if len(estimates) < len(mixture):
         settled = fit_demixer(mixture, estimates, ladder[best - 1], 5, _ROOM_FLOOR, _ROOM_SPARES)
         filters = fit_demixer(mixture, convolve(settled, mixture), ladder[best], 1, _ROOM_FLOOR, _ROOM_SPARES)
@@ -58,6 +60,17 @@ def _fit_filters(mixture: Real, sample_rate: int, estimates: Real) -> FilterMode
             if not _overlap(filters, mixture, short) < overlaps[best]:
                 filters = trials[best]
     return FilterModel(filters, ladder[0], leaky=True)
+
+
+def _fit_free_field(mixture: Real, sample_rate: int, estimates: Real) -> FilterModel:
+    """Noise hides the quiet points that long filters are learnt from, so with it they are made shorter."""
+    brief = _frames(sample_rate, 32)
+    model = FilterModel(refine(mixture, estimates, _frames(sample_rate, 64)), brief, leaky=False)
+    cleaned = model(mixture)
+    noise = convolve(model.filters, mixture) - cleaned
+    if np.vdot(noise, noise) <= _NOISY * np.vdot(cleaned, cleaned):
+        return model
+    return FilterModel(refine(mixture, cleaned, brief, _NOISY_FLOOR), brief, leaky=False)
 
 
 def _frames(sample_rate: int, milliseconds: int) -> Stft:

@@ -12,7 +12,6 @@ from sepbench_plugins.cnm.filters import as_filters, chain, convolve, resized
 from sepbench_plugins.cnm.points import TINY, blur, by_frame, moving_mean, power
 
 _SWEEPS = 4
-_FREE_FIELD_FLOOR = 1e-5
 # Frame scale, bins and evidence. Long frames mend narrow faults, and short ones average out chance.
 _CORRECTIONS = 2 * [(4, 1, 6), (2, 1, 6), (1, 3, 0), (0.5, 3, 0)]
 
@@ -42,18 +41,18 @@ def fit_demixer(
     return as_filters((gains.T[..., None] * demixer @ whitening).transpose(1, 2, 0), stft)
 
 
-def refine(mixture: Real, estimates: Real, stft: Stft) -> Real:
-    """Filters for free field, from rough `estimates`. `stft` has frames of about 64 ms."""
-    filters = fit_demixer(mixture, estimates, stft, 3, _FREE_FIELD_FLOOR, 1)
-    longer = fit_demixer(mixture, convolve(filters, mixture), _scaled(stft, 2), 2, _FREE_FIELD_FLOOR, 1)
+def refine(mixture: Real, estimates: Real, stft: Stft, floor: float = 1e-5) -> Real:
+    """Filters for free field, from rough `estimates`. No variance is below `floor` times its bin's mean."""
+    filters = fit_demixer(mixture, estimates, stft, 3, floor, 1)
+    longer = fit_demixer(mixture, convolve(filters, mixture), _scaled(stft, 2), 2, floor, 1)
     filters = (resized(filters, longer.shape[-1]) + longer) / 2  # their errors differ, and partly cancel
-    for scale, n_bins, least_evidence in _CORRECTIONS:
-        correction = _correction(convolve(filters, mixture), _scaled(stft, scale), n_bins, least_evidence)
+    for scale, n_bins, evidence in _CORRECTIONS:
+        correction = _correction(convolve(filters, mixture), _scaled(stft, scale), floor, n_bins, evidence)
         filters = chain(filters, correction, 8 * stft.n_fft)
     return filters
 
 
-def _correction(outputs: Real, stft: Stft, n_bins: int, least_evidence: float) -> Real:
+def _correction(outputs: Real, stft: Stft, floor: float, n_bins: int, least_evidence: float) -> Real:
     """Filters that hand back what each output still holds of the others: one Newton step from the identity.
 
     A frame only approximates a convolution, but here the error is a share of a leak that is small already.
@@ -61,7 +60,7 @@ def _correction(outputs: Real, stft: Stft, n_bins: int, least_evidence: float) -
     """
     points = by_frame(stft.forward(outputs))
     powers = power(points)
-    weights = _weights(powers, _FREE_FIELD_FLOOR)
+    weights = _weights(powers, floor)
     slopes = moving_mean(np.einsum("tnf,tmf->nmf", weights * points, points.conj()), n_bins)
     curvatures = moving_mean(np.einsum("tnf,tmf->nmf", weights, powers), n_bins)
     n_frames = len(points)
