@@ -49,7 +49,7 @@ def main() -> None:
             print(lines[-1], flush=True)
         if arguments.write:
             marked = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-            before, after = marked.split(PAGE.read_text())
+            before, after = marked.split(PAGE.read_text(), maxsplit=1)
             PAGE.write_text(before + "\n".join(lines) + "\n" + after)
 
 
