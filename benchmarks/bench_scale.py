@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from psutil import Process
 
 from benchmarks.deployment import deployment, suite_file
 from benchmarks.harness import Measurement
@@ -20,9 +21,11 @@ def measure(data: Path) -> Iterator[Measurement]:
         yield _large_mixture(data, Path(scratch), platform, client)
 
 
-def _resident_mb(platform: Platform) -> dict[str, float]:
+def _private_mb(platform: Platform) -> dict[str, float]:
+    """Without mapped files, which the kernel drops when idle, and which could so hide a leak."""
     return {
-        name: sum(each.memory_info().rss for each in platform.processes(pattern)) / 1e6
+        name: sum(info.rss - info.shared for info in map(Process.memory_info, platform.processes(pattern)))
+        / 1e6
         for name, pattern in PARTS.items()
     }
 
@@ -31,9 +34,9 @@ def _many_jobs(data: Path, folder: Path, platform: Platform, client: Client) -> 
     start = time.perf_counter()
     run = client.submit(suite_file(folder, "many", 100, 0.25, "snr"), "idle", seeds=1000, corpus=data)
     next(update for update in client.watch(run) if update.done >= 10_000)
-    early = _resident_mb(platform)
+    early = _private_mb(platform)
     finished = client.wait(run)
-    seconds, late = time.perf_counter() - start, _resident_mb(platform)
+    seconds, late = time.perf_counter() - start, _private_mb(platform)
     return Measurement(
         "A long run on two workers",
         f"{finished.done:,} jobs",
@@ -41,7 +44,7 @@ def _many_jobs(data: Path, folder: Path, platform: Platform, client: Client) -> 
         "gRPC",
         target="memory within 10%",
         met=not finished.failed and all(late[name] <= 1.1 * early[name] for name in PARTS),
-        note="MB after 10,000 jobs and at the end: "
+        note="Private MB after 10,000 jobs and at the end: "
         + ", ".join(f"{name} {early[name]:.0f} and {late[name]:.0f}" for name in PARTS),
     )
 
@@ -58,7 +61,7 @@ def _large_mixture(data: Path, folder: Path, platform: Platform, client: Client)
     start, peak = time.perf_counter(), 0.0
     run = client.submit_mixture(files[0], files[1:], "idle")
     while (latest := next(client.watch(run))).state == "running":
-        peak = max(peak, *_resident_mb(platform).values())
+        peak = max(peak, *_private_mb(platform).values())
         time.sleep(0.2)
     passed = latest.state == "finished" and not latest.failed
     return Measurement(
