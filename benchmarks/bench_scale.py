@@ -33,19 +33,21 @@ def _private_mb(platform: Platform) -> dict[str, float]:
 def _many_jobs(data: Path, folder: Path, platform: Platform, client: Client) -> Measurement:
     start = time.perf_counter()
     run = client.submit(suite_file(folder, "many", 100, 0.25, "snr"), "idle", seeds=1000, corpus=data)
-    next(update for update in client.watch(run) if update.done >= 10_000)
-    early = _private_mb(platform)
-    finished = client.wait(run)
-    seconds, late = time.perf_counter() - start, _private_mb(platform)
+    samples = []
+    # The evaluator's bounded caches of scenes and clips fill during the first half.
+    for done in (10_000, 50_000, 75_000, run.total):
+        latest = next(update for update in client.watch(run) if update.done >= done)
+        samples.append(_private_mb(platform))
+    _, half, _, end = samples
     return Measurement(
         "A long run on two workers",
-        f"{finished.done:,} jobs",
-        seconds,
+        f"{latest.done:,} jobs",
+        time.perf_counter() - start,
         "gRPC",
-        target="memory within 10%",
-        met=not finished.failed and all(late[name] <= 1.1 * early[name] for name in PARTS),
-        note="Private MB after 10,000 jobs and at the end: "
-        + ", ".join(f"{name} {early[name]:.0f} and {late[name]:.0f}" for name in PARTS),
+        target="within 5% in the second half",
+        met=not latest.failed and all(end[name] <= 1.05 * half[name] for name in PARTS),
+        note="Private MB after 10, 50, 75 and 100 thousand jobs: "
+        + "; ".join(f"{name} " + ", ".join(f"{each[name]:.0f}" for each in samples) for name in PARTS),
     )
 
 
