@@ -93,6 +93,13 @@ def test_a_latex_board_fits_an_articles_page(lab, tmp_path):
     assert "Overfull" not in log
 
 
+@needs_pdflatex
+def test_a_latex_comparison_fits_an_articles_page(sepbench, tmp_path):
+    assert "Overfull" not in assert_compiles(
+        sepbench("compare", SUITE, HTML, FORMULA, "-f", "latex"), tmp_path
+    )
+
+
 def test_a_board_fits_the_terminal_and_names_what_it_left_out(lab):
     board = read_board(lab)
     whole = len(render_board(board).splitlines()[1])

@@ -195,7 +195,10 @@ def render_comparison(comparison: Comparison, format: str = "table") -> str:
     if format == "csv":
         return render(Table(list(records[0]), [list(row.values()) for row in records], facts=facts), format)
     notes = [verdict, wording.sampling(comparison.groups)]
-    tables = [replace(difference_table(comparison), notes=notes), largest_table(comparison)]
+    if narrow := format == "latex":  # it must fit an article's page
+        notes.insert(0, f"A is {comparison.a}, and B is {comparison.b}. W/L/T: A's wins, losses and ties.")
+        comparison = comparison.model_copy(update={"a": "A", "b": "B"})
+    tables = [replace(difference_table(comparison, narrow), notes=notes), largest_table(comparison)]
     tables = [table for table in tables if table.rows]
     tables[-1] = replace(tables[-1], facts=_facts(comparison))
     return "\n\n".join(render(table, format) for table in tables)
@@ -212,15 +215,23 @@ def _difference_record(found: Difference) -> dict[str, Cell]:
     }
 
 
-def difference_table(comparison: Comparison) -> Table:
-    titles = ["Difference", "95% interval", "p", "Wins", "Losses", "Ties", comparison.a, comparison.b]
+def difference_table(comparison: Comparison, narrow: bool = False) -> Table:
+    def counts(found: Difference) -> list[Cell]:
+        return (
+            [f"{found.wins}/{found.losses}/{found.ties}"]
+            if narrow
+            else [found.wins, found.losses, found.ties]
+        )
+
+    difference, *count_titles = ("A−B", "W/L/T") if narrow else ("Difference", "Wins", "Losses", "Ties")
+    titles = [difference, "95% interval", "p", *count_titles, comparison.a, comparison.b]
     rows: list[list[Cell]] = [
         [
             metric_of(found.metric).label,
             wording.number(found.difference.value, found.metric),
             wording.interval(found.difference, found.metric),
             wording.p_value(found.p_value),
-            *(found.wins, found.losses, found.ties),
+            *counts(found),
             *(wording.number(mean, found.metric) for mean in (found.a, found.b)),
         ]
         for found in comparison.differences
