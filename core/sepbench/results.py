@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sepbench.arrays import Real
+from sepbench.audio.files import AnyPath
 from sepbench.boards import models
 from sepbench.boards.messages import to_record
 from sepbench.rpc.chunks import read_array
@@ -17,7 +18,7 @@ class Signal(NamedTuple):
 
 
 class Results:
-    """A suite is named by its name, which means its latest version, or by its key."""
+    """A suite is given by its key, or for its latest version by its name or the `Path` it was run from."""
 
     def __init__(self, service: Any) -> None:
         """`service` has the calls of `ResultsService`: it is the object itself, or its gRPC stub."""
@@ -34,7 +35,7 @@ class Results:
 
     def leaderboard(
         self,
-        suite: str,
+        suite: AnyPath,
         *,
         sort: str = "",
         statistic: str = "mean",
@@ -46,38 +47,40 @@ class Results:
         `where` keeps only the scenes with those values of conditions.
         """
         request = pb.GetLeaderboardRequest(
-            suite=suite, sort=sort, statistic=statistic, by=by, where=_as_text(where)
+            suite=_name(suite), sort=sort, statistic=statistic, by=by, where=_as_text(where)
         )
         return to_record(self._results.get_leaderboard(request), models.Board)
 
     def compare(
-        self, suite: str, a: str, b: str, *, metric: str = "", where: Mapping[str, object] | None = None
+        self, suite: AnyPath, a: str, b: str, *, metric: str = "", where: Mapping[str, object] | None = None
     ) -> models.Comparison:
         """Method `a` minus method `b`, paired scene by scene."""
-        request = pb.CompareRequest(suite=suite, a=a, b=b, metric=metric, where=_as_text(where))
+        request = pb.CompareRequest(suite=_name(suite), a=a, b=b, metric=metric, where=_as_text(where))
         return to_record(self._results.compare(request), models.Comparison)
 
-    def results(self, suite: str, *methods: str) -> Iterator[models.JobResult]:
+    def results(self, suite: AnyPath, *methods: str) -> Iterator[models.JobResult]:
         """The result for each method, seed and scene; by default of every method."""
-        for batch in self._results.list_results(pb.ListResultsRequest(suite=suite, methods=methods)):
+        for batch in self._results.list_results(pb.ListResultsRequest(suite=_name(suite), methods=methods)):
             yield from (to_record(job, models.JobResult) for job in batch.results)
 
-    def method_details(self, suite: str, method: str) -> models.MethodDetails:
+    def method_details(self, suite: AnyPath, method: str) -> models.MethodDetails:
         """A method's parameters and versions, its best and worst scenes, and its failures."""
-        reply = self._results.get_method(pb.GetMethodRequest(suite=suite, method=method))
+        reply = self._results.get_method(pb.GetMethodRequest(suite=_name(suite), method=method))
         return to_record(reply, models.MethodDetails)
 
-    def scenes(self, suite: str, offset: int = 0, limit: int = 0) -> Sequence[models.SceneInfo]:
-        reply = self._results.list_scenes(pb.ListScenesRequest(suite=suite, offset=offset, limit=limit))
+    def scenes(self, suite: AnyPath, offset: int = 0, limit: int = 0) -> Sequence[models.SceneInfo]:
+        reply = self._results.list_scenes(
+            pb.ListScenesRequest(suite=_name(suite), offset=offset, limit=limit)
+        )
         return [to_record(scene, models.SceneInfo) for scene in reply.scenes]
 
-    def scene_details(self, suite: str, scene: str) -> models.SceneDetails:
-        reply = self._results.get_scene(pb.GetSceneRequest(suite=suite, scene=scene))
+    def scene_details(self, suite: AnyPath, scene: str) -> models.SceneDetails:
+        reply = self._results.get_scene(pb.GetSceneRequest(suite=_name(suite), scene=scene))
         return to_record(reply, models.SceneDetails)
 
     def audio(
         self,
-        suite: str,
+        suite: AnyPath,
         scene: str,
         source: int | None = None,
         method: str = "",
@@ -91,17 +94,26 @@ class Results:
         Sources count from 0. `start` and `duration` choose an excerpt, in seconds.
         """
         kind = "estimate" if method else "mixture" if source is None else "reference"
-        where = {"suite": suite, "scene": scene, "source": source, "method": method, "seed": seed}
-        return self._signal(kind=kind, start=start, duration=duration, **where)
+        where = {"scene": scene, "source": source, "method": method, "seed": seed}
+        return self._signal(suite, kind=kind, start=start, duration=duration, **where)
 
-    def curve(self, suite: str, scene: str, method: str, *, seed: int = 0) -> Real:
+    def curve(self, suite: AnyPath, scene: str, method: str, *, seed: int = 0) -> Real:
         """A method's saliency curve `(2, frames)`: seconds, then values."""
-        return self._signal(kind="curve", suite=suite, scene=scene, method=method, seed=seed).samples
+        return self._signal(suite, kind="curve", scene=scene, method=method, seed=seed).samples
 
-    def _signal(self, **fields: Any) -> Signal:
-        parts = iter(self._results.get_signal(pb.GetSignalRequest(**fields)))
+    def _signal(self, suite: AnyPath, **fields: Any) -> Signal:
+        parts = iter(self._results.get_signal(pb.GetSignalRequest(suite=_name(suite), **fields)))
         header = next(parts).header
         return Signal(read_array(header.array, parts), header.sample_rate)
+
+
+def _name(suite: AnyPath) -> str:
+    """Text is never taken for a path, since the web service passes on its visitors'."""
+    if isinstance(suite, str):
+        return suite
+    from sepbench.suites.loading import suite_name
+
+    return suite_name(suite)
 
 
 def _as_text(where: Mapping[str, object] | None) -> dict[str, str]:
