@@ -17,6 +17,7 @@ _COMMAND = (sys.executable, "-P", "-u", "-m", "sepbench_services.worker.child") 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _POLL_SECONDS = 0.05
 _EXIT_SECONDS = 2
+_CENSUS_SECONDS = 0.5  # finding a process's descendants reads the whole process table
 
 # A child dies with the thread that started it, so one lasting thread starts them all.
 _parent_thread = ThreadPoolExecutor(1, "plugin-parent")
@@ -35,6 +36,8 @@ class ChildProcess:
 
     def __init__(self, memory_bytes: int, checkpoint: Callable[[], None]) -> None:
         self._memory_bytes, self._checkpoint = memory_bytes, checkpoint
+        self._descendants: list[psutil.Process] = []
+        self._next_census = 0.0
         ours, theirs = socket.socketpair()
         environment = {name: value for name, value in os.environ.items() if not _is_secret(name)}
         with ours, theirs:
@@ -78,13 +81,32 @@ class ChildProcess:
                 raise OverLimit(f"the plugin was stopped at its time limit of {seconds:g} s")
             if self._has_exited():
                 raise EOFError  # a process that it forked still holds the socket open
-            if (used := self._process.memory_info().rss) > self._memory_bytes:
+            if (used := self._memory_used()) > self._memory_bytes:
                 limit = f"{self._memory_bytes / 1e9:.2f} GB"
                 raise OverLimit(f"the plugin took {used / 1e9:.2f} GB, over its memory limit of {limit}")
         return self._connection.recv_bytes()
 
+    def _memory_used(self) -> int:
+        """With the processes that it started. Pages that forks share count once, where that matters."""
+        if time.monotonic() > self._next_census:
+            self._descendants = self._process.children(recursive=True)
+            self._next_census = time.monotonic() + _CENSUS_SECONDS
+        family = [self._process, *self._descendants]
+        resident = _total(family, lambda process: process.memory_info().rss)
+        if resident <= self._memory_bytes or not self._descendants:
+            return resident
+        return _total(family, lambda process: process.memory_full_info().pss)
+
     def _has_exited(self) -> bool:
         return self._process.status() == psutil.STATUS_ZOMBIE
+
+
+def _total(processes: Iterable[psutil.Process], measure: Callable[[psutil.Process], int]) -> int:
+    total = 0
+    for process in processes:
+        with contextlib.suppress(psutil.Error):  # it has ended meanwhile
+            total += measure(process)
+    return total
 
 
 def _is_secret(name: str) -> bool:
