@@ -89,6 +89,7 @@ def test_a_plugin_fails_only_its_own_job(tmp_path):
     faults = {
         "crashes": "died of signal 11",
         "hoards": "memory limit of 0.30 GB",
+        "hoards_in_a_fork": "memory limit of 0.30 GB",
         "not_finite": "is not finite",
         "raises": "KeyError: 'a deliberate fault'",
         "exits": "SystemExit: gave up",
@@ -101,6 +102,22 @@ def test_a_plugin_fails_only_its_own_job(tmp_path):
     for name, message in faults.items():
         assert message in board.row(trial(name)).problem
         assert board.row(trial(name)).rank is None
+
+
+def test_memory_that_forks_share_counts_once(tmp_path):
+    with LocalClient(tmp_path / "store", jobs=1, limits=Limits(memory_bytes=400_000_000)) as client:
+        assert run(client, write_suite(tmp_path, count=1), trial("shares_with_forks")).failed == 0
+
+
+def test_surplus_estimates_are_scored_and_earn_no_rank(client, tmp_path):
+    suite = write_suite(tmp_path)
+    assert run(client, suite, map(trial, ("guesses", "ears"))).failed == 0
+    board = client.leaderboard(suite)
+    guesses, ears = board.row(trial("guesses")), board.row(trial("ears"))
+    assert (guesses.rank, ears.rank) == (None, 1)
+    assert "6 estimates for 2 sources" in guesses.problem
+    assert client.compare(suite, guesses.method, ears.method).lacking_a == 3
+    assert all("sdr" in job.scores for job in client.results(suite, guesses.method))
 
 
 def test_a_hang_in_native_code_ends_at_the_time_limit(tmp_path):

@@ -42,6 +42,28 @@ def hoards(mixture):
     time.sleep(1000)
 
 
+def hoards_in_a_fork(mixture):
+    if not os.fork():
+        hoards(mixture)
+    os.wait()
+
+
+def shares_with_forks(mixture):
+    """Its processes' resident sizes add up to far more than they hold."""
+    held = np.ones(10**8, np.uint8)
+    for _ in range(5):
+        if not os.fork():
+            time.sleep(0.7)
+            os._exit(0)
+    for _ in range(5):
+        os.wait()
+    return held[0] * ears(mixture)
+
+
+def guesses(mixture):
+    return np.concatenate([mixture - leak * mixture[::-1] for leak in (0.3, 0.1, 0.5)])
+
+
 def not_finite(mixture):
     return np.full_like(mixture, np.nan)
 

@@ -38,3 +38,13 @@ class Plugin(ABC):
         Separation gives `(sources, samples)` or `(sources, channels, samples)`. Saliency gives
         `(2, frames)`: seconds, then values. Raises `NotApplicable` where the method cannot apply.
         """
+
+
+def describe_surplus(task: str, problem: Problem, output: Real) -> str:
+    """Why `output` earns no rank, or nothing. Enough blind guesses would outrank a real method."""
+    if task != "separation" or len(output) <= problem.n_sources:
+        return ""
+    return (
+        f"{len(output)} estimates for {problem.n_sources} sources: the references chose among them. "
+        f"Return {problem.n_sources} to be ranked"
+    )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from sepbench.arrays import Real
 from sepbench.errors import InputError, NotApplicable
+from sepbench.plugin.contract import describe_surplus
 from sepbench.rpc.caller import Caller
 from sepbench.rpc.chunks import printable, problem_parts, read_outcome
 from sepbench.scoring.estimates import Stacked
@@ -72,9 +73,9 @@ class _OpenJob:
             scores = scores.model_copy(update={"diagnoses": adjustments + scores.diagnoses})
             problem = self.rendered.scene.problem
             rtf = seconds and seconds * problem.sample_rate / problem.mixture.shape[1]
-            self.save(
-                Result(Status.UNDEFINED if scores.output_at_fault else Status.SCORED, scores, rtf), output
-            )
+            surplus = describe_surplus(self.method.task, problem, output)
+            status = Status.UNDEFINED if scores.output_at_fault or surplus else Status.SCORED
+            self.save(Result(status, scores, rtf, surplus), output)
 
     def save(self, result: Result, output: Real | None = None) -> None:
         store, columns = self._store, self._definition.columns

@@ -12,7 +12,7 @@ from sepbench_services.store.database import Store
 
 class Status(IntEnum):
     SCORED = 0
-    UNDEFINED = 1  # scored, but the output itself left a score undefined
+    UNDEFINED = 1  # scored, but the output itself left a score undefined or beyond comparison
     SKIPPED = 2
     FAILED = 3
 

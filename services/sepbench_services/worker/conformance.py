@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sepbench.arrays import Real
-from sepbench.plugin.contract import Problem
+from sepbench.plugin.contract import Problem, describe_surplus
 from sepbench.rpc.chunks import problem_parts, read_outcome
 from sepbench.suites.loading import load_suite
 from sepbench.v1.common_pb2 import Method, OutcomeHeader
@@ -52,7 +52,9 @@ def check_plugin(host: PluginHost, method: Method) -> Iterator[Finding]:
     if first.output is None:
         yield Finding("shape and finite output", False, first.complaint)
         return
-    yield Finding("shape and finite output", True, f"{problem.mixture.shape} in, {first.output.shape} out")
+    surplus = describe_surplus(method.task, problem, first.output)
+    shapes = f"{problem.mixture.shape} in, {first.output.shape} out"
+    yield Finding("shape and finite output", not surplus, surplus or shapes)
     second = attempt(problem)
     same = second.output is not None and np.array_equal(first.output, second.output)
     yield Finding(
