@@ -43,13 +43,13 @@ def write_suite(folder, name="tiny", count=3, seconds=1):
     return path
 
 
-def install_plugins(site, package, source, names):
+def install_plugins(site, package, source, names, group="separators"):
     """Lay out a distribution in `site` as pip would. `names` maps method names to functions."""
     metadata = site / f"{package}-1.0.dist-info"
     metadata.mkdir(parents=True)
     (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
     lines = (f"{name} = {package}:{function}\n" for name, function in names.items())
-    (metadata / "entry_points.txt").write_text("[sepbench.separators]\n" + "".join(lines))
+    (metadata / "entry_points.txt").write_text(f"[sepbench.{group}]\n" + "".join(lines))
     (site / f"{package}.py").write_text(source)
 
 

@@ -2,12 +2,13 @@
 
 import pytest
 
-from sepbench import Client
+from sepbench import Client, ServiceError
 from sepbench_orchestrator.local import LocalClient
 from tests.platform.support import (
     PARTS,
     TRIAL_PLUGINS,
     alive,
+    install_plugins,
     scores_by_job,
     trial_site,
     until,
@@ -18,9 +19,16 @@ from tests.platform.support import (
 
 
 @pytest.fixture(scope="module")
-def platform(tmp_path_factory):
-    environment = with_site(trial_site(tmp_path_factory.mktemp("site")))
-    with up(tmp_path_factory.mktemp("store"), "--workers", 1, env=environment) as running:
+def site(tmp_path_factory):
+    folder = trial_site(tmp_path_factory.mktemp("site"))
+    source = "import os\ndef fatal(reference, estimate, sample_rate): os._exit(1)"
+    install_plugins(folder, "trial_metric", source, {"fatal": "fatal"}, "metrics")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def platform(tmp_path_factory, site):
+    with up(tmp_path_factory.mktemp("store"), "--workers", 1, env=with_site(site)) as running:
         yield running
         children = running.process.children(recursive=True)
         running.process.kill()
@@ -52,6 +60,17 @@ def test_a_killed_process_changes_no_result(platform, suite, undisturbed, victim
     assert (finished.done, finished.total, finished.failed) == (24, 24, 0)
     for (label, *job), result in undisturbed.items():
         assert served[method if label.endswith(":ears") else label, *job] == result
+
+
+def test_a_metric_that_kills_the_evaluator_stops_its_run_alone(platform, site, suite, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(site)
+    fatal = write_suite(tmp_path, "fatal", count=200)
+    fatal.write_text(fatal.read_text() + '[scoring]\nmetrics = ["bss_eval", "fatal"]\n')
+    with Client(platform.address) as client:
+        innocent = client.submit(suite, "slow:seconds=0.21")
+        with pytest.raises(ServiceError, match="the evaluator died 3 times"):
+            client.wait(client.submit(fatal, "ears"))
+        assert client.wait(innocent).failed == 0
 
 
 def test_a_job_that_kills_its_workers_fails_alone(platform, tmp_path):

@@ -14,7 +14,7 @@ from redis import Redis
 from rq import Callback, Queue
 from rq.serializers import JSONSerializer
 
-from sepbench.errors import InputError, ServiceError
+from sepbench.errors import InputError, ServiceError, Unavailable
 from sepbench.rpc.caller import Caller
 from sepbench.rpc.chunks import output_parts, read_problem
 from sepbench.v1 import worker_pb2
@@ -92,7 +92,7 @@ def server(redis, tmp_path, monkeypatch):
     with LocalClient(tmp_path) as client:
         client.add_suite(write_suite(tmp_path, count=1))
     evaluator, stop = open_evaluator(Store(tmp_path)), threading.Event()
-    dispatcher = RedisDispatcher(evaluator.jobs, redis, patience=0.1)
+    dispatcher = RedisDispatcher(evaluator.jobs, redis, patience=1)
     orchestrator = OrchestratorService(evaluator, dispatcher)
     with contextlib.ExitStack() as stack:
         stack.enter_context(ThreadPoolExecutor()).submit(dispatcher.work, stop)
@@ -107,7 +107,9 @@ def server(redis, tmp_path, monkeypatch):
             evaluator=evaluator.jobs,
             workers=dispatcher.workers,
             listen=listen,
-            submit=lambda: orchestrator.submit_run(SubmitRunRequest(suite="tiny", methods=["echo"])),
+            submit=lambda seeds=1: orchestrator.submit_run(
+                SubmitRunRequest(suite="tiny", methods=["echo"], seeds=seeds)
+            ),
             watch=lambda run: orchestrator.watch_run(RunId(id=run.id)),
         )
 
@@ -184,3 +186,47 @@ def test_an_evaluators_error_is_shown_and_outlived(server):
     assert next(run.message for run in updates if run.message) == "waiting for the evaluator"
     del server.evaluator.list_jobs
     assert outcome(updates) == ("finished", 3, 0)
+
+
+def test_a_job_that_keeps_killing_the_evaluator_stops_its_run(server):
+    attempts = []
+
+    def finish_job(parts):
+        attempts.append(next(parts).header.job)
+        raise Unavailable("no answer")
+
+    server.workers.register("sound", server.listen(), 1)
+    server.evaluator.finish_job = finish_job
+    *_, stopped = server.watch(server.submit())
+    assert (stopped.state, stopped.done, stopped.failed, len(attempts)) == ("stopped", 2, 0, 3)
+    assert "the evaluator died 3 times" in stopped.message
+    del server.evaluator.finish_job
+    assert outcome(server.watch(server.submit())) == ("finished", 3, 0)
+
+
+def test_a_job_is_not_blamed_for_a_neighbour_that_kills_their_worker(server):
+    def start_worker(name):
+        company, dead = threading.Event(), threading.Event()
+
+        def solve(parts):
+            header, problem = read_problem(parts)
+            if header.seed == 0:
+                company.wait(2)
+                dead.set()
+            else:
+                company.set()
+                dead.wait(1)
+            if dead.is_set():
+                raise Unavailable("dead")
+            return iter(output_parts(problem.mixture, seconds=1))
+
+        server.workers.register(name, server.listen(solve=solve), 2)
+
+    start_worker("first")
+    run = server.submit(seeds=2)
+    for name in ("second", "third"):
+        until(lambda: not server.workers)
+        start_worker(name)
+    until(lambda: not server.workers)
+    start_worker("last")
+    assert outcome(server.watch(run)) == ("finished", 4, 1)

@@ -30,6 +30,10 @@ class Backlog:
         self._passes = {key: jobs for key, jobs in self._passes.items() if jobs and key[0] in self.runs}
         self._turns = {run: self._turns.get(run, 0) for run in self.runs}
 
+    def rewind(self) -> None:
+        """Lost jobs come first again, so that a deadly one is found out after three deaths, not thousands."""
+        self._passes.clear()
+
     def take(self, offers: Offers, is_free: Callable[[Job], bool]) -> Job | None:
         for run in sorted(self.runs, key=self._turns.__getitem__):
             if (run, offers) not in self._passes:

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,12 +14,12 @@ from sepbench.v1.common_pb2 import Job, OutcomePart, PluginInfo, ProblemPart, Ru
 from sepbench_orchestrator.dispatcher import Dispatcher, logger
 from sepbench_orchestrator.jobs import run_job
 from sepbench_orchestrator.redis_dispatch.backlog import Backlog, unserved_methods
+from sepbench_orchestrator.redis_dispatch.suspects import MAX_DEATHS, Suspects, Victim
 from sepbench_orchestrator.redis_dispatch.workers import Lane, Worker, Workers
 from sepbench_services.evaluator.service import EvaluatorService
 
 _REFRESH_SECONDS = 0.5
 _PICK_UP_SECONDS = 3  # a job is pushed only for a free slot, so one that waits longer was lost by Redis
-_DEADLY_JOB_WORKERS = 3  # a job under which this many workers have died is failed
 
 _Identity = tuple[int, int, int]  # runs that share a job wait for one result
 
@@ -29,9 +28,17 @@ _Identity = tuple[int, int, int]  # runs that share a job wait for one result
 class _Assignment:
     job: Job
     lane: Lane
+    to_itself: Victim | None
     pushed: float = field(default_factory=time.monotonic)
     started: bool = False
     cancel: Callable[[], object] = lambda: None
+
+    def excludes(self, lane: Lane) -> bool:
+        return self.to_itself == "evaluator" or (self.to_itself == "worker" and lane is self.lane)
+
+
+class _WorkerLost(Exception):
+    """The job is left for another worker."""
 
 
 def _identity(job: Job) -> _Identity:
@@ -50,7 +57,7 @@ class RedisDispatcher(Dispatcher):
         self._evaluator_lane = Lane(redis, 1, self._consume)  # submissions are scored even with no worker
         self._lock = threading.Lock()  # an assignment is either started or given up, never both
         self._assigned: dict[_Identity, _Assignment] = {}
-        self._deaths: defaultdict[_Identity, set[str]] = defaultdict(set)  # workers' tokens
+        self._suspects = Suspects()
         self._waiting: dict[int, tuple[float, str]] = {}  # by run: since when, and for what
         self._outage = ""  # why no job can be started
         self._next_refresh = 0.0
@@ -86,6 +93,7 @@ class RedisDispatcher(Dispatcher):
                 if outage != self._outage:
                     logger.warning("%s: %s", outage, error)
                 self._outage = outage
+                self._backlog.rewind()
                 stop.wait(_REFRESH_SECONDS)
         for worker in self.workers:
             self.workers.drop(worker)
@@ -126,9 +134,12 @@ class RedisDispatcher(Dispatcher):
         for lane in (*self.workers, self._evaluator_lane):
             busy = sum(assignment.lane is lane for assignment in list(self._assigned.values()))
             for _ in range(lane.slots - busy):
+                if any(assignment.excludes(lane) for assignment in list(self._assigned.values())):
+                    break
                 if (job := self._backlog.take(lane.offers, is_free)) is None:
                     break
-                self._assigned[_identity(job)] = _Assignment(job, lane)
+                to_itself = self._suspects.needs_to_itself(_identity(job))
+                self._assigned[_identity(job)] = _Assignment(job, lane, to_itself)
                 lane.queue.push(job)
 
     def _consume(self, lane: Lane, job: Job) -> None:
@@ -139,8 +150,13 @@ class RedisDispatcher(Dispatcher):
             assignment.started = True
         self._outage = ""
         try:
+            self._wait_for_its_turn(assignment)
             run_job(job, self.evaluator, partial(self._solve, assignment))
+            self._suspects.forget(_identity(job))
+        except _WorkerLost:
+            time.sleep(_REFRESH_SECONDS)
         except Unavailable:
+            self._note_evaluator_death(assignment)
             time.sleep(_REFRESH_SECONDS)
         except Exception as error:
             self.stop_run(job.run, error)
@@ -149,23 +165,37 @@ class RedisDispatcher(Dispatcher):
                 del self._assigned[_identity(job)]
             self._wake.set()
 
+    def _wait_for_its_turn(self, assignment: _Assignment) -> None:
+        while any(
+            other is not assignment and assignment.excludes(other.lane)
+            for other in list(self._assigned.values())
+        ):
+            time.sleep(0.05)
+
     def _solve(self, assignment: _Assignment, problem: Iterator[ProblemPart]) -> list[OutcomePart]:
         job, worker = assignment.job, assignment.lane
         assert isinstance(worker, Worker), "a plain lane is given no plugin's job"
-        replies = worker.service.solve(problem)
-        assignment.cancel = replies.cancel
+        replies = None
         try:
-            outcome = list(replies)
+            replies = worker.service.solve(problem)
+            assignment.cancel = replies.cancel
+            return list(replies)
         except (Unavailable, AccessDenied):
             # Neither a cancelled run nor a worker that said it was leaving is a death.
-            has_died = job.run in self._backlog.runs and self.workers.drop(worker)
-            if not (has_died and replies.was_accepted and self._is_deadly(job, worker)):
-                raise Unavailable("the job is left for another worker") from None
-            outcome = [failure_part(f"{_DEADLY_JOB_WORKERS} workers died while they ran this job")]
-        self._deaths.pop(_identity(job), None)
-        return outcome
+            if job.run in self._backlog.runs:
+                self.workers.drop(worker, has_died=True)
+            died_under_it = worker.has_died and replies is not None and replies.was_accepted
+            if died_under_it and self._suspects.record_death(_identity(job), "worker", worker.token):
+                return [failure_part(f"{MAX_DEATHS} workers died while they ran this job")]
+            raise _WorkerLost from None
 
-    def _is_deadly(self, job: Job, victim: Worker) -> bool:
-        victims = self._deaths[_identity(job)]
-        victims.add(victim.token)
-        return len(victims) >= _DEADLY_JOB_WORKERS
+    def _note_evaluator_death(self, assignment: _Assignment) -> None:
+        """A job is tried again only after the evaluator has listed it anew, so each attempt met another."""
+        job = assignment.job
+        if self._suspects.record_death(_identity(job), "evaluator", assignment.pushed):
+            self._suspects.forget(_identity(job))
+            # Failing the job instead would render its scene, which may be what kills.
+            cause = "A scene may need more memory than it has, or a metric may crash"
+            self.stop_run(
+                job.run, ServiceError(f"the evaluator died {MAX_DEATHS} times under one job. {cause}")
+            )

@@ -38,6 +38,7 @@ class Worker(Lane):
 
     def __init__(self, redis: Redis, slots: int, handle: Handle, address: str, token: str) -> None:
         self.address, self.token = address, token
+        self.has_died = False
         self._connection = Connection(address, token)
         self.service = self._connection.service(worker_pb2)
         try:
@@ -86,15 +87,15 @@ class Workers:
             else:
                 worker.close()  # it was slow to answer and called again, and may have jobs by now
 
-    def drop(self, worker: Worker) -> bool:
-        """False if it had left. Its jobs go to others; if it is alive, its next heartbeat brings it back."""
+    def drop(self, worker: Worker, *, has_died: bool = False) -> None:
+        """Unless it has left. Its jobs go to others; if it is alive, its next heartbeat brings it back."""
         with self._lock:
             if self._by_token.get(worker.token) is not worker:
-                return False
+                return
+            worker.has_died = has_died
             del self._by_token[worker.token]
         worker.close()
         logger.info("worker %s left", worker.address)
-        return True
 
     def drop_silent(self) -> None:
         for worker in self:
