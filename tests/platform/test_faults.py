@@ -2,7 +2,7 @@
 
 import pytest
 
-from sepbench import Client, ServiceError
+from sepbench import Client
 from sepbench_orchestrator.local import LocalClient
 from tests.platform.support import (
     PARTS,
@@ -10,6 +10,7 @@ from tests.platform.support import (
     alive,
     install_plugins,
     scores_by_job,
+    sepbench,
     trial_site,
     until,
     up,
@@ -62,14 +63,15 @@ def test_a_killed_process_changes_no_result(platform, suite, undisturbed, victim
         assert served[method if label.endswith(":ears") else label, *job] == result
 
 
-def test_a_metric_that_kills_the_evaluator_stops_its_run_alone(platform, site, suite, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(site)
+def test_a_metric_that_kills_the_evaluator_stops_its_run_alone(platform, site, suite, tmp_path):
     fatal = write_suite(tmp_path, "fatal", count=200)
     fatal.write_text(fatal.read_text() + '[scoring]\nmetrics = ["bss_eval", "fatal"]\n')
     with Client(platform.address) as client:
         innocent = client.submit(suite, "slow:seconds=0.21")
-        with pytest.raises(ServiceError, match="the evaluator died 3 times"):
-            client.wait(client.submit(fatal, "ears"))
+        done = sepbench(
+            "run", fatal, "-m", "ears", "--server", platform.address, env=with_site(site), status=1
+        )
+        assert "the evaluator died 3 times" in done.stderr
         assert client.wait(innocent).failed == 0
 
 
