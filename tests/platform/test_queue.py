@@ -87,12 +87,17 @@ class EchoWorker:
 
 
 @pytest.fixture
-def server(redis, tmp_path, monkeypatch):
+def patience():
+    return 0.1
+
+
+@pytest.fixture
+def server(redis, patience, tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "_SILENCE_SECONDS", 1000)  # these workers send no heartbeats
     with LocalClient(tmp_path) as client:
         client.add_suite(write_suite(tmp_path, count=1))
     evaluator, stop = open_evaluator(Store(tmp_path)), threading.Event()
-    dispatcher = RedisDispatcher(evaluator.jobs, redis, patience=1)
+    dispatcher = RedisDispatcher(evaluator.jobs, redis, patience=patience)
     orchestrator = OrchestratorService(evaluator, dispatcher)
     with contextlib.ExitStack() as stack:
         stack.enter_context(ThreadPoolExecutor()).submit(dispatcher.work, stop)
@@ -204,6 +209,7 @@ def test_a_job_that_keeps_killing_the_evaluator_stops_its_run(server):
     assert outcome(server.watch(server.submit())) == ("finished", 3, 0)
 
 
+@pytest.mark.parametrize("patience", [1])  # its run must outlast the gaps between workers
 def test_a_job_is_not_blamed_for_a_neighbour_that_kills_their_worker(server):
     def start_worker(name):
         company, dead = threading.Event(), threading.Event()
